@@ -1,0 +1,9 @@
+"""The errors that a user can act on."""
+
+
+class RetrievalError(Exception):
+    """Bad input or an unusable database. The message is one line that names the cause."""
+
+
+class UnreadablePicture(RetrievalError):
+    """A file that cannot be decoded, or is past the pixel limit."""
