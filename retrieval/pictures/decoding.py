@@ -1,0 +1,185 @@
+"""From a file's bytes to the pixels that a viewer shows."""
+
+import contextlib
+import io
+import math
+import threading
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
+
+from retrieval.errors import UnreadablePicture
+from retrieval.pictures import formats
+from retrieval.pictures.colours import opaque, to_eight_bits, to_srgb
+from retrieval.pictures.formats import PICTURE_SUFFIXES, PIXEL_LIMIT
+
+__all__ = ["PICTURE_SUFFIXES", "PIXEL_LIMIT", "Picture", "decode", "from_array"]
+
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_FIRST_SIDEWAYS_ORIENTATION = 5
+
+_END_OF_JPEG = b"\xff\xd9"
+_MOST_MISSING = 0.25
+"""The share of its rows that a truncated JPEG may lack."""
+
+# Threads take turns at pictures above this area, so that peak memory does not grow with --jobs.
+_HUGE = 60_000_000
+_turn_at_huge = threading.Lock()
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    pixels: np.ndarray
+    """Upright uint8 RGB of shape (rows, columns, 3), C-contiguous, read-only, perhaps reduced."""
+    width: int
+    """Of the original, as a viewer shows it."""
+    height: int
+
+
+def decode(data: bytes, pixels: int | None = None) -> Picture:
+    """Decode a picture file; of several pages or frames, the first.
+
+    `pixels` is the area that the caller will work at. A larger picture is reduced by a whole
+    factor, to between one and four times that area.
+    """
+    try:
+        return _decode(data, pixels)
+    except UnreadablePicture:
+        raise
+    except Exception as error:  # Pillow's decoders raise a dozen types on damaged files.
+        raise UnreadablePicture(formats.explain(error, data)) from error
+
+
+def from_array(array: np.ndarray) -> Picture:
+    """Take grey, grey and alpha, RGB or RGBA samples of any numeric type, channels last."""
+    channels = array.shape[2] if array.ndim == 3 else 1
+    if array.ndim not in (2, 3) or channels > 4 or not array.size:
+        raise UnreadablePicture(f"an array of shape {array.shape} is not grey, RGB or RGBA")
+    if array.dtype.kind not in "buif":
+        raise UnreadablePicture(f"an array of {array.dtype} is not a picture")
+    formats.check_size(array.shape[1], array.shape[0])
+    image = to_srgb(opaque(_from_samples(array)), None)
+    return Picture(np.asarray(image), *image.size)
+
+
+def _decode(data: bytes, pixels: int | None) -> Picture:
+    image = _open(data)
+    width, height = image.size
+    extent = _draft(image, pixels)
+    with _turn_at_huge if width * height > _HUGE else contextlib.nullcontext():
+        try:
+            image.load()
+        except OSError as error:
+            if image.format not in ("JPEG", "MPO") or "truncated" not in str(error):
+                raise
+            image = _load_truncated_jpeg(data, pixels)
+        shown = _reduce(opaque(image), extent, pixels)
+    shown = to_srgb(shown, image.info.get("icc_profile"))
+
+    orientation = _orientation(image)
+    if orientation in _UPRIGHT:
+        shown = shown.transpose(_UPRIGHT[orientation])
+        if orientation >= _FIRST_SIDEWAYS_ORIENTATION:
+            width, height = height, width
+    return Picture(np.asarray(shown), width, height)
+
+
+def _open(data: bytes) -> Image.Image:
+    if formats.format_of(data) != "TIFF":
+        return formats.open_picture(data)
+    tags = _first_tiff_directory(data)
+    # Most RAW files are TIFFs whose first picture is a thumbnail, which must not pass for them.
+    is_thumbnail = tags.get(ExifTags.Base.NewSubfileType) == 1 and ExifTags.Base.SubIFDs in tags
+    if is_thumbnail or ExifTags.Base.DNGVersion in tags:
+        raise UnreadablePicture(formats.RAW_REASON)
+    try:
+        return formats.open_picture(data)
+    except UnidentifiedImageError:
+        if ExifTags.Base.ImageWidth not in tags or ExifTags.Base.ImageLength not in tags:
+            raise
+        formats.check_size(tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength])
+        return _decode_deep_tiff(data)
+
+
+def _first_tiff_directory(data: bytes) -> TiffImagePlugin.ImageFileDirectory_v2:
+    is_big_tiff = b"+" in data[2:4]
+    tags = TiffImagePlugin.ImageFileDirectory_v2(data[: 16 if is_big_tiff else 8])
+    file = io.BytesIO(data)
+    file.seek(tags.next)
+    tags.load(file)
+    return tags
+
+
+def _decode_deep_tiff(data: bytes) -> Image.Image:
+    """Pillow has no mode for colour in floats or 32 bits; OpenCV has."""
+    import cv2
+
+    samples = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if samples is None:
+        raise UnidentifiedImageError
+    if samples.ndim == 3:
+        samples[..., :3] = samples[..., 2::-1].copy()
+    return _from_samples(samples)
+
+
+def _from_samples(samples: np.ndarray) -> Image.Image:
+    samples = np.atleast_3d(samples)
+    if samples.shape[2] in (2, 4):  # Alpha keeps its own range when colours exceed theirs.
+        samples = np.dstack([to_eight_bits(samples[..., :-1]), to_eight_bits(samples[..., -1])])
+    samples = to_eight_bits(samples)
+    return Image.fromarray(samples[..., 0] if samples.shape[2] == 1 else samples)
+
+
+def _reduction(width: float, height: float, pixels: int | None) -> int:
+    return max(1, int(math.sqrt(width * height / pixels))) if pixels else 1
+
+
+def _draft(image: Image.Image, pixels: int | None) -> tuple[float, float]:
+    """Let a JPEG decode at 1/2, 1/4 or 1/8 size. Returns its size, with any part pixel."""
+    factor = _reduction(*image.size, pixels)
+    if factor > 1 and image.format in ("JPEG", "MPO"):
+        wanted = (max(1, image.width // factor), max(1, image.height // factor))
+        if drafted := image.draft(None, wanted):
+            return drafted[1][2:]
+    return image.size
+
+
+def _reduce(image: Image.Image, extent: tuple[float, float], pixels: int | None) -> Image.Image:
+    width, height = extent
+    factor = _reduction(width, height, pixels)
+    if factor == 1:
+        return image
+    if width % factor == 0 and height % factor == 0:
+        return image.reduce(factor)
+    # `reduce` would pad the last row and column, and so shift coordinates towards them.
+    size = (math.ceil(width / factor), math.ceil(height / factor))
+    return image.resize(size, Image.Resampling.HAMMING, box=(0, 0, width, height))
+
+
+def _load_truncated_jpeg(data: bytes, pixels: int | None) -> Image.Image:
+    """With its end marker restored, the decoder fills what is missing with grey, as viewers do."""
+    image = formats.open_picture(data + _END_OF_JPEG)
+    _draft(image, pixels)
+    samples = np.asarray(image)
+    is_filler = (samples == 128).reshape(image.height, -1).all(axis=1)
+    missing = np.logical_and.accumulate(is_filler[::-1]).mean()
+    if missing > _MOST_MISSING:
+        raise UnreadablePicture(f"truncated JPEG file: {missing:.0%} of the picture is missing")
+    return image
+
+
+def _orientation(loaded: Image.Image) -> int:
+    """Ask only after loading: the TIFF and HEIF decoders turn the pixels and then drop the tag."""
+    try:
+        return int(loaded.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # Damaged EXIF does not stop a viewer.
+        return 1

@@ -1,0 +1,269 @@
+"""One PostgreSQL data directory and its server process. The caller holds the folder's lock."""
+
+import contextlib
+import os
+import pwd
+import re
+import shutil
+import signal
+import stat
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from psycopg import pq
+
+from retrieval.errors import RetrievalError
+from retrieval.store.binaries import find_binaries, public_copy
+from retrieval.store.tuning import machine_memory, server_settings
+
+SYSTEM_FOLDER = Path("/var/lib/retrieval")
+"""Root's default folder, since the server's account cannot pass through root's home."""
+
+_LOG = "server.log"
+_SETTINGS = "retrieval.conf"
+_PORT = 5432  # With no TCP this only names the socket.
+_SOCKET = f".s.PGSQL.{_PORT}"
+# A socket's path holds about 100 bytes, and these characters need no quoting anywhere.
+_FIT_FOR_A_SOCKET = re.compile(r"[\w/.-]{1,80}", re.ASCII)
+_PATIENCE = 600
+"""Seconds to wait for a start or a stop, either of which may have gigabytes to write."""
+
+
+def is_root() -> bool:
+    return os.geteuid() == 0
+
+
+class Cluster:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
+        self.data = self.folder / "pgdata"
+
+    def exists(self) -> bool:
+        return self.data.is_dir()
+
+    def url(self) -> str:
+        return f"postgresql://postgres@/postgres?host={self._socket_folder()}&port={_PORT}"
+
+    def is_ready(self) -> bool:
+        # Only a private socket is asked: anyone could have made a folder of that name in /tmp.
+        return self._socket_is_private() and pq.PGconn.ping(self.url().encode()) == pq.Ping.OK
+
+    def binaries(self) -> Path:
+        """A data directory stays with the major version that made it."""
+        major = int((self.data / "PG_VERSION").read_text())
+        try:
+            return find_binaries(major)
+        except RetrievalError as error:
+            raise RetrievalError(f"cannot open the database in {self.folder}: {error}") from None
+
+    def create(self) -> None:
+        """Build under another name and rename, so that an interrupted run leaves no half."""
+        binaries = find_binaries()
+        draft = self.folder / "pgdata.incomplete"
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(mode=0o700)
+        if is_root():
+            os.chown(draft, *_unprivileged_account(self.folder))
+        with _as_owner(draft) as (_, process):
+            initdb = subprocess.run(
+                [
+                    _runnable(binaries, process) / "initdb",
+                    *("--username=postgres", "--encoding=UTF8", "--locale=C"),
+                    *("--auth-local=trust", "--auth-host=reject"),
+                ],
+                capture_output=True,
+                **process,
+            )
+        if initdb.returncode:
+            shutil.rmtree(draft, ignore_errors=True)
+            raise RetrievalError(
+                f"cannot create a database in {self.folder}: {_cause(initdb.stderr)}"
+            )
+        with (draft / "postgresql.conf").open("a") as configuration:
+            configuration.write(f"include_if_exists '{_SETTINGS}'\n")
+        draft.rename(self.data)
+
+    def start(self) -> None:
+        """Return once the server accepts connections, whoever started it."""
+        # A live server that refuses connections is recovering or stopping: see which.
+        self._wait_until(lambda: self.is_ready() or self._server_pid() is None or self._is_deaf())
+        if self.is_ready():
+            return
+        binaries = self.binaries()
+        self.stop()
+        self._clear_stale_locks()
+        sockets = self._make_socket_folder()
+        with _as_owner(self.data) as (data_as_seen, process):
+            self._write_settings(data_as_seen if sockets == self.data else sockets)
+            with self._fresh_file(_LOG) as log:
+                pg_ctl = subprocess.run(
+                    [
+                        _runnable(binaries, process) / "pg_ctl",
+                        *("start", f"--timeout={_PATIENCE}"),
+                        f"--options=--cluster_name={self._name()}",
+                    ],
+                    stdout=log,
+                    stderr=log,
+                    start_new_session=True,
+                    **process,
+                )
+        if pg_ctl.returncode:
+            cause = _cause((self.data / _LOG).read_bytes())
+            raise RetrievalError(f"the server did not start: {cause} (see {self.data / _LOG})")
+
+    def stop(self) -> bool:
+        pid = self._server_pid()
+        if pid is None:
+            return False
+        os.kill(pid, signal.SIGINT)  # PostgreSQL's "fast" shutdown.
+        self._wait_until(lambda: self._server_pid() is None)
+        if self._socket_folder() != self.data:
+            with contextlib.suppress(OSError):
+                self._socket_folder().rmdir()
+        return True
+
+    def _name(self) -> str:
+        """From the inode, so that a copied or remade folder never meets another's server."""
+        status = self.data.stat()
+        return f"retrieval-{status.st_uid}-{status.st_dev:x}-{status.st_ino:x}"
+
+    def _socket_folder(self) -> Path:
+        fits = _FIT_FOR_A_SOCKET.fullmatch(str(self.data))
+        return self.data if fits else Path("/tmp", self._name())
+
+    def _socket_is_private(self) -> bool:
+        owner = self.data.stat().st_uid
+        if os.geteuid() not in (0, owner):
+            raise RetrievalError(f"the database in {self.folder} belongs to another user")
+        sockets = self._socket_folder()
+        if sockets == self.data:
+            return True  # PostgreSQL does not start in a data directory that is open to all.
+        try:
+            status = sockets.lstat()
+        except FileNotFoundError:
+            return False
+        return status.st_uid == owner and status.st_mode & ~stat.S_ISGID == stat.S_IFDIR | 0o700
+
+    def _make_socket_folder(self) -> Path:
+        sockets = self._socket_folder()
+        with contextlib.suppress(FileExistsError):
+            sockets.mkdir(mode=0o700)
+            os.chown(sockets, self.data.stat().st_uid, -1)
+        if not self._socket_is_private():
+            raise RetrievalError(f"the socket's folder {sockets} is not private: remove it")
+        return sockets
+
+    def _is_deaf(self) -> bool:
+        """Running, but with no socket here: /tmp was cleaned, or the folder has moved."""
+        has_started = self._pid_file()[-1:] == ["ready"]
+        return has_started and not (self._socket_folder() / _SOCKET).exists()
+
+    def _pid_file(self) -> list[str]:
+        """The server's own record: pid, directory, start time, port, socket, …, status."""
+        try:
+            lines = (self.data / "postmaster.pid").read_bytes().splitlines()
+        except FileNotFoundError:
+            return []
+        return [os.fsdecode(line).strip() for line in lines]
+
+    def _recorded_command(self) -> list[str]:
+        """The command line of the process on record; empty if that is dead or a zombie."""
+        import psutil
+
+        try:
+            return psutil.Process(int(self._pid_file()[0])).cmdline()
+        except (IndexError, ValueError, psutil.Error):
+            return []
+
+    def _server_pid(self) -> int | None:
+        """The pid on record, unless it is left from a crash, a reboot or a copy of the folder."""
+        record = self._pid_file()
+        is_ours = f"--cluster_name={self._name()}" in self._recorded_command()
+        return int(record[0]) if record and is_ours else None
+
+    def _clear_stale_locks(self) -> None:
+        """PostgreSQL takes any live pid for its server, even a zombie or a reused number."""
+        command = " ".join(self._recorded_command())
+        is_started_by_hand = "postgres" in command and "--cluster_name=retrieval-" not in command
+        if not is_started_by_hand:
+            (self.data / "postmaster.pid").unlink(missing_ok=True)
+            (self._socket_folder() / f"{_SOCKET}.lock").unlink(missing_ok=True)
+
+    def _write_settings(self, sockets: Path) -> None:
+        settings = server_settings(machine_memory(), os.cpu_count() or 1) | {
+            "listen_addresses": "",
+            "port": _PORT,
+            "unix_socket_directories": str(sockets),
+            "unix_socket_permissions": "0700",
+        }
+        with self._fresh_file(_SETTINGS) as file:
+            file.write("# Rewritten at every start. Override with ALTER SYSTEM.\n")
+            file.writelines(f"{name} = '{value}'\n" for name, value in settings.items())
+
+    def _fresh_file(self, name: str) -> IO[str]:
+        # Root writes here for another account, so it follows no link that it finds.
+        (self.data / name).unlink(missing_ok=True)
+        file = (self.data / name).open("x")
+        os.fchown(file.fileno(), self.data.stat().st_uid, -1)
+        return file
+
+    def _wait_until(self, is_done: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + _PATIENCE
+        while not is_done():
+            if time.monotonic() > deadline:
+                raise RetrievalError(f"the server is not responding: see {self.data / _LOG}")
+            time.sleep(0.02)
+
+
+def _unprivileged_account(folder: Path) -> tuple[int, int]:
+    """PostgreSQL refuses to run as root. Take the folder's owner, or else a system account."""
+    status = folder.stat()
+    if status.st_uid != 0:
+        return status.st_uid, status.st_gid
+    for name in ("postgres", "nobody"):
+        with contextlib.suppress(KeyError):
+            account = pwd.getpwnam(name)
+            return account.pw_uid, account.pw_gid
+    raise RetrievalError("PostgreSQL cannot run as root, and there is no user postgres or nobody")
+
+
+@contextlib.contextmanager
+def _as_owner(data: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """Yield the directory's name for its owner, and the `subprocess` options to run as them.
+
+    Root's folder may lie below one that the owner cannot pass through. Rather than loosen
+    that, Linux lets us hand the server its own directory as an open file.
+    """
+    status = data.stat()
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
+    process: dict[str, Any] = {"cwd": "/", "stdin": subprocess.DEVNULL, "env": environment}
+    with contextlib.ExitStack() as stack:
+        if is_root():
+            process |= {"user": status.st_uid, "group": status.st_gid, "extra_groups": []}
+            if not _can_reach(data, process) and Path("/proc/self/fd").is_dir():
+                descriptor = os.open(data, os.O_RDONLY)
+                stack.callback(os.close, descriptor)
+                process["pass_fds"] = [descriptor]
+                data = Path(f"/proc/self/fd/{descriptor}")
+        # Not an argument, which pg_ctl would pass through a shell.
+        environment["PGDATA"] = str(data)
+        yield data, process
+
+
+def _can_reach(path: Path, process: dict[str, Any]) -> bool:
+    return subprocess.run(["/bin/sh", "-c", 'test -x "$0"', path], **process).returncode == 0
+
+
+def _runnable(binaries: Path, process: dict[str, Any]) -> Path:
+    if is_root() and not _can_reach(binaries / "postgres", process):
+        return public_copy(binaries, SYSTEM_FOLDER)
+    return binaries
+
+
+def _cause(output: bytes) -> str:
+    lines = output.decode(errors="replace").splitlines() or ["no reason given"]
+    failures = [line for line in lines if re.search("FATAL|PANIC|error:", line)]
+    return " ".join((failures or lines)[0].split())
