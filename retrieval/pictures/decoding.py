@@ -7,7 +7,7 @@ import threading
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, TiffImagePlugin
 
 from retrieval.errors import UnreadablePicture
 from retrieval.pictures import formats
@@ -79,7 +79,7 @@ def _decode(data: bytes, pixels: int | None) -> Picture:
         try:
             image.load()
         except OSError as error:
-            if image.format not in ("JPEG", "MPO") or "truncated" not in str(error):
+            if image.format != "JPEG" or "truncated" not in str(error):
                 raise
             image = _load_truncated_jpeg(data, pixels)
         shown = _reduce(opaque(image), extent, pixels)
@@ -94,7 +94,7 @@ def _decode(data: bytes, pixels: int | None) -> Picture:
 
 
 def _open(data: bytes) -> Image.Image:
-    if formats.format_of(data) != "TIFF":
+    if formats.format_of(data) != "Tiff":
         return formats.open_picture(data)
     tags = _first_tiff_directory(data)
     # Most RAW files are TIFFs whose first picture is a thumbnail, which must not pass for them.
@@ -103,11 +103,10 @@ def _open(data: bytes) -> Image.Image:
         raise UnreadablePicture(formats.RAW_REASON)
     try:
         return formats.open_picture(data)
-    except UnidentifiedImageError:
-        if ExifTags.Base.ImageWidth not in tags or ExifTags.Base.ImageLength not in tags:
+    except SyntaxError:  # Pillow's word for a layout of samples that it has no mode for.
+        if ExifTags.Base.BitsPerSample not in tags:
             raise
-        formats.check_size(tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength])
-        return _decode_deep_tiff(data)
+        return _decode_deep_tiff(data, tags)
 
 
 def _first_tiff_directory(data: bytes) -> TiffImagePlugin.ImageFileDirectory_v2:
@@ -119,13 +118,22 @@ def _first_tiff_directory(data: bytes) -> TiffImagePlugin.ImageFileDirectory_v2:
     return tags
 
 
-def _decode_deep_tiff(data: bytes) -> Image.Image:
-    """Pillow has no mode for colour in floats or 32 bits; OpenCV has."""
+def _decode_deep_tiff(data: bytes, tags: TiffImagePlugin.ImageFileDirectory_v2) -> Image.Image:
+    """Pillow does not read colour in floats or 32 bits; OpenCV does."""
     import cv2
 
-    samples = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    formats.check_size(tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength])
+    bits = tags[ExifTags.Base.BitsPerSample][0]
+    channels = tags.get(ExifTags.Base.SamplesPerPixel, 1)
+    # OpenCV scrambles deep samples that are stored one plane after another.
+    is_planar = channels > 1 and tags.get(ExifTags.Base.PlanarConfiguration) == 2
+    is_grey_or_rgb = tags.get(ExifTags.Base.PhotometricInterpretation) in (1, 2)
+    samples = None
+    if is_grey_or_rgb and channels in (1, 3, 4) and not is_planar:
+        samples = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if samples is None:
-        raise UnidentifiedImageError
+        layout = f"{channels} {'planes' if is_planar else 'channels'} of {bits} bits"
+        raise UnreadablePicture(f"a TIFF with {layout} is not read; export it as RGB")
     if samples.ndim == 3:
         samples[..., :3] = samples[..., 2::-1].copy()
     return _from_samples(samples)
@@ -146,7 +154,7 @@ def _reduction(width: float, height: float, pixels: int | None) -> int:
 def _draft(image: Image.Image, pixels: int | None) -> tuple[float, float]:
     """Let a JPEG decode at 1/2, 1/4 or 1/8 size. Returns its size, with any part pixel."""
     factor = _reduction(*image.size, pixels)
-    if factor > 1 and image.format in ("JPEG", "MPO"):
+    if factor > 1 and image.format == "JPEG":
         wanted = (max(1, image.width // factor), max(1, image.height // factor))
         if drafted := image.draft(None, wanted):
             return drafted[1][2:]

@@ -85,17 +85,17 @@ def explain(error: Exception, data: bytes) -> str:
         return TOO_LARGE
     if isinstance(error, MemoryError):
         return "there is not enough memory to decode it"
-    if isinstance(error):
-        variant = "has 12-bit samples" if name == "JPEG" else "is of a rare kind"
-        return f"the {name} file has a damaged header, or {variant}"
-    return f"damaged {name} file: {' '.join(str(error).split())}"
+    name = (format_of(data) or "picture").upper()
+    return f"damaged or unsupported {name} file: {' '.join(str(error).split())}"
 
 
-@functools.cache
-def _load_heif_plugin() -> bool:
-    with contextlib.suppress(ImportError):
-        import pillow_heif
-
-        pillow_heif.register_heif_opener()
-        return True
-    return False
+def _plugin(name: str) -> type[ImageFile.ImageFile]:
+    if name != "Heif":
+        return getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")
+    try:
+        from pillow_heif import HeifImageFile
+    except ImportError:
+        raise UnreadablePicture(
+            "HEIC needs the extra 'retrieval[heic]', which installs pillow-heif"
+        ) from None
+    return HeifImageFile
