@@ -1,0 +1,87 @@
+"""The file behind `ingest --metadata`: CSV or JSON Lines, keyed by path."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from retrieval.errors import RetrievalError
+from retrieval.ingest.notations import standardise
+from retrieval.ingest.spreadsheets import (
+    column_name,
+    locate,
+    path_name_among,
+    read_table,
+    read_text,
+)
+
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_ESCAPED_NUL = re.compile(r"(?<!\\)(\\\\)*\\u0000")
+
+
+@dataclass(frozen=True)
+class MetadataRow:
+    path: Path
+    """Absolute. The file need not exist."""
+    line: int
+    values: dict[str, Any]
+    """By lower-case key, without blanks. Text from CSV; any JSON value from JSON Lines."""
+
+
+def read_metadata(file: Path, roots: Iterable[Path] = ()) -> list[MetadataRow]:
+    """One row for each path, merging rows that repeat a path without contradicting each other.
+
+    A relative path is looked for beside `file`, then in `roots`, then in the working folder.
+    """
+    if file.suffix.lower() in _JSON_SUFFIXES:
+        entries = list(_read_json_lines(file))
+        standardise(file, {line: values for line, _, values in entries})
+    else:
+        entries = [(row.line, row.path, row.cells) for row in read_table(file)]
+    if not entries:
+        raise RetrievalError(f"{file} has no rows")
+
+    folders = [file.parent, *(root for root in map(Path, roots) if root.is_dir()), Path()]
+    rows: dict[Path, MetadataRow] = {}
+    for line, written, values in entries:
+        path = locate(written, folders)
+        row = rows.setdefault(path, MetadataRow(path, line, {}))
+        for key, value in values.items():
+            if row.values.setdefault(key, value) != value:
+                raise RetrievalError(
+                    f"{file}, line {line}: {written!r} is also on line {row.line}, "
+                    f"with another {key!r}"
+                )
+    return list(rows.values())
+
+
+def _read_json_lines(file: Path) -> Iterator[tuple[int, str, dict[str, Any]]]:
+    for line, text in enumerate(read_text(file).split("\n"), start=1):
+        if text.strip():
+            try:
+                yield line, *_parse_entry(text)
+            except (ValueError, RecursionError) as error:
+                raise RetrievalError(f"{file}, line {line}: {error}") from None
+
+
+def _parse_entry(text: str) -> tuple[str, dict[str, Any]]:
+    try:
+        # Python and pandas write NaN for a missing value.
+        entry = json.loads(text, parse_constant=lambda _: None)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"not one JSON object a line ({error.msg})") from None
+    if not isinstance(entry, dict):
+        raise ValueError("not one JSON object a line")
+    values = {column_name(key): value for key, value in entry.items()}
+    if len(values) < len(entry):
+        raise ValueError("two keys differ only in case or spacing")
+    path = values.pop(path_name_among(list(values)) or "path", None)
+    if not isinstance(path, str) or not path:
+        raise ValueError("there is no 'path' with text in it")
+    # PostgreSQL's jsonb holds no NUL, half of a surrogate pair or infinity.
+    if _ESCAPED_NUL.search(text):
+        raise ValueError("text cannot hold the character \\u0000")
+    json.dumps(values, ensure_ascii=False, allow_nan=False).encode()
+    return path, {key: value for key, value in values.items() if value not in (None, "")}

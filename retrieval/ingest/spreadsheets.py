@@ -1,0 +1,126 @@
+"""CSV as spreadsheets save it: any usual separator, titles above the header, empty rows."""
+
+import csv
+import io
+import itertools
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from retrieval.errors import RetrievalError
+from retrieval.ingest.notations import standardise
+from retrieval.pictures.discovery import absolute
+
+PATH_NAMES = (
+    *("path", "filepath", "file path", "file_path", "sourcefile"),
+    *("file", "filename", "file name", "file_name", "image"),
+)
+"""What the column of paths may be called, in order of preference."""
+
+_SEPARATORS = ",;\t|"
+_MOST_TITLE_ROWS = 50
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    path: str
+    """As it was written; `locate` finds the file."""
+    cells: dict[str, str]
+    """The other cells that are not blank, by lower-case column name."""
+
+
+def read_text(file: Path) -> str:
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise RetrievalError(f"cannot read {file}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise RetrievalError(f"{file} is not UTF-8 text; save it as 'CSV UTF-8'") from None
+    if "\0" in text:
+        raise RetrievalError(f"{file} holds NUL characters; save it as 'CSV UTF-8'")
+    return text
+
+
+def read_table(file: Path) -> list[Row]:
+    """Read a table with a column of paths. Dates and numbers come in standard notation."""
+    text = read_text(file)
+    separator, header_line, header = _find_header(file, text)
+    path_name = path_name_among(header)
+    if repeated := [name for name, count in Counter(filter(None, header)).items() if count > 1]:
+        raise RetrievalError(f"{file}, line {header_line}: two columns are named {repeated[0]!r}")
+
+    rows = []
+    for line, record in _records(file, text, separator):
+        if line <= header_line or not any(record) or _names(record) == header:
+            continue
+        cells = {name: cell for name, cell in itertools.zip_longest(header, record) if cell}
+        if stray := cells.get(None) or cells.get(""):
+            raise RetrievalError(
+                f"{file}, line {line}: {stray!r} is under no column name; "
+                f"name its column, or quote the cell that holds {separator!r}"
+            )
+        if path_name not in cells:
+            raise RetrievalError(f"{file}, line {line}: the column {path_name!r} is blank")
+        rows.append(Row(line, cells.pop(path_name), cells))
+    standardise(file, {row.line: row.cells for row in rows}, separator)
+    return rows
+
+
+def column_name(heading: str) -> str:
+    return " ".join(heading.split()).lower()
+
+
+def path_name_among(names: Sequence[str]) -> str:
+    """The name that stands for the path; empty if there is none."""
+    return next((name for name in PATH_NAMES if name in names), "")
+
+
+def locate(written: str, folders: Sequence[Path]) -> Path:
+    """The file that a written path means, in the first of `folders` that has it."""
+    # Windows writes backslashes, and macOS stores an accent apart from its letter.
+    portable = written.replace("\\", "/")
+    accents = (unicodedata.normalize("NFC", portable), unicodedata.normalize("NFD", portable))
+    for folder in folders:
+        for spelling in dict.fromkeys((written, *accents)):
+            if os.path.lexists(folder / spelling):
+                return absolute(folder / spelling)
+    return absolute(folders[0] / written)
+
+
+def _find_header(file: Path, text: str) -> tuple[str, int, list[str]]:
+    """The first row that names a path and something else, under the separator that splits it."""
+    headers = []
+    for separator in _SEPARATORS:
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        try:
+            for record in itertools.islice(reader, _MOST_TITLE_ROWS + 1):
+                names = _names(record)
+                if path_name_among(names) and sum(map(bool, names)) > 1:
+                    headers.append((separator, reader.line_num, names))
+                    break
+        except csv.Error:
+            continue
+    if not headers:
+        raise RetrievalError(f"{file} has no header row with a column 'path' and at least one more")
+    return min(headers, key=lambda header: (header[1], -len(header[2])))
+
+
+def _names(record: list[str]) -> list[str]:
+    return [column_name(cell) for cell in record]
+
+
+def _records(file: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each record's first line and its trimmed cells."""
+    # Strict, or one unclosed quote would swallow the rest of the file.
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for record in reader:
+            yield line, [cell.strip() for cell in record]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise RetrievalError(f"{file}, line {line}: check the quotes ({error})") from None
