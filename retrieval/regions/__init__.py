@@ -1,0 +1,1 @@
+"""Region graphs, after Raveaux, Burie and Ogier. Arrays in, arrays out."""
