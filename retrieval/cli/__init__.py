@@ -1,0 +1,58 @@
+"""The `retrieval` command. Its modules import the library only once a command runs."""
+
+import logging
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+
+import typer
+
+from retrieval.cli import ingest
+from retrieval.cli.output import ERROR, MessageHandler, note
+from retrieval.errors import RetrievalError
+
+app = typer.Typer(
+    help="Find where a picture, a crop or a phone shot appears in a collection.\n\n"
+    "Exit status: 0 found or done, 1 nothing found, 2 error.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # They would show local variables, such as a password.
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+ingest.register(app)
+for _name in "search", "maintenance", "regions", "demo":
+    if find_spec(f"retrieval.cli.{_name}"):
+        import_module(f"retrieval.cli.{_name}").register(app)
+if find_spec("retrieval.cli.db"):
+    app.add_typer(import_module("retrieval.cli.db").app, name="db")
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit status."""
+    log, handler = logging.getLogger("retrieval"), MessageHandler()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        app(arguments, prog_name="retrieval")
+    except SystemExit as exit:
+        return int(exit.code or 0)
+    except RetrievalError as error:
+        note(f"retrieval: {error}")
+        return ERROR
+    finally:
+        log.removeHandler(handler)
+    return 0
+
+
+def main() -> None:
+    # Our threads fill the cores. OpenBLAS would start its own on import, and spin them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        sys.exit(run(sys.argv[1:]))
+    except Exception:  # A bug. Python's own status for it, 1, would mean "nothing found".
+        traceback.print_exc()
+        sys.exit(ERROR)

@@ -1,0 +1,125 @@
+"""`retrieval ingest`."""
+
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from retrieval.cli.options import (
+    CollectionOption,
+    DbOption,
+    FormatOption,
+    JobsOption,
+    open_collection,
+)
+from retrieval.cli.output import (
+    ERROR,
+    Format,
+    counted,
+    note,
+    print_json,
+    print_records,
+    progress_bar,
+)
+from retrieval.errors import RetrievalError
+from retrieval.settings import Detail
+
+if TYPE_CHECKING:
+    from retrieval.ingest.options import IngestReport
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(ingest)
+
+
+def ingest(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files and folders.")],
+    detail: Annotated[
+        Detail | None,
+        typer.Option(help="For a new collection: more finds smaller objects, and takes more room."),
+    ] = None,
+    tag: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Metadata for every file.")
+    ] = None,
+    metadata: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="CSV or JSON Lines of metadata by path.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="Leave out names or paths such as '*.gif'."),
+    ] = None,
+    shard: Annotated[
+        str, typer.Option(metavar="I/N", help="Take only the Ith of N parts of the files.")
+    ] = "1/1",
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit with 2 if a file or a metadata row was skipped.")
+    ] = False,
+    jobs: JobsOption = None,
+    format: FormatOption = Format.TABLE,
+    db: DbOption = None,
+    collection: CollectionOption = None,
+) -> None:
+    """Index files and folders. Run it again to take in what is new or changed.
+
+    Example: retrieval ingest ~/Pictures --tag source=family --exclude '*.gif'
+    """
+    from retrieval.pictures.discovery import find_pictures
+
+    def total() -> int:
+        return sum(1 for _ in find_pictures(paths, exclude or ()))
+
+    begun = time.monotonic()
+    with open_collection(db, collection) as pictures, progress_bar("Ingesting", total) as progress:
+        report = pictures.ingest(
+            paths,
+            detail=detail,
+            tags=_parse_tags(tag or []),
+            metadata=metadata,
+            exclude=exclude or (),
+            shard=shard,
+            jobs=jobs,
+            progress=progress,
+        )
+    note(_summary(report, time.monotonic() - begun))
+    if format == Format.JSONL:
+        print_json(asdict(report))
+    elif format != Format.TABLE:
+        failures = [{"path": path, "reason": reason} for path, reason in report.failed.items()]
+        print_records(format, ["path", "reason"], failures)
+    if report.missing or (strict and (report.failed or report.unmatched_rows)):
+        raise typer.Exit(ERROR)
+
+
+def _parse_tags(given: list[str]) -> dict[str, str | list[str]]:
+    """A key that is given several times gets a list."""
+    values: dict[str, list[str]] = {}
+    for text in given:
+        key, equals, value = text.partition("=")
+        if not equals:
+            raise RetrievalError(f"--tag {text!r}: write KEY=VALUE")
+        values.setdefault(key.strip().lower(), []).append(value)
+    return {key: each[0] if len(each) == 1 else each for key, each in values.items()}
+
+
+def _summary(report: "IngestReport", seconds: float) -> str:
+    outcomes = {
+        "added": report.added,
+        "copied": report.copied,
+        "moved": report.moved,
+        "replaced": report.replaced,
+        "unchanged": report.unchanged,
+        "skipped": len(report.failed),
+    }
+    counts = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items() if count)
+    sentences = [
+        f"{counted(sum(outcomes.values()), 'file')} in {seconds:.1f} s: {counts}."
+        if counts
+        else "Found no pictures."
+    ]
+    if report.retagged:
+        sentences.append(f"Retagged {counted(report.retagged, 'file')}.")
+    if report.unmatched_rows:
+        sentences.append(f"{counted(len(report.unmatched_rows), 'metadata row')} matched no file.")
+    return " ".join(sentences)

@@ -1,0 +1,188 @@
+"""The commands that look after a collection."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from retrieval.cli.options import (
+    CollectionOption,
+    DbOption,
+    FormatOption,
+    JobsOption,
+    open_collection,
+)
+from retrieval.cli.output import (
+    ERROR,
+    Format,
+    counted,
+    note,
+    print_line,
+    print_records,
+    print_table,
+    progress_bar,
+)
+from retrieval.errors import RetrievalError
+from retrieval.settings import Detail
+
+if TYPE_CHECKING:
+    from retrieval.ingest.removal import Removal
+    from retrieval.store.status import CollectionStatus
+
+_FAILURES_SHOWN = 20
+
+PathsArgument = Annotated[list[str] | None, typer.Argument(metavar="[PATH]...", show_default=False)]
+DryRunOption = Annotated[bool, typer.Option("--dry-run", "-n", help="Only list what would go.")]
+
+
+def register(app: typer.Typer) -> None:
+    for command in status, remove, prune, move, reindex:
+        app.command()(command)
+
+
+def status(
+    failures: Annotated[
+        bool, typer.Option("--failures", help="List only the skipped files, all of them.")
+    ] = False,
+    format: FormatOption = Format.TABLE,
+    db: DbOption = None,
+    collection: CollectionOption = None,
+) -> None:
+    """Show the collection's size and settings, and the files that could not be indexed.
+
+    Example: retrieval status --failures --format csv
+    """
+    with open_collection(db, collection) as pictures:
+        state = pictures.status()
+    failed = [{"path": path, "reason": reason} for path, reason in state.failures.items()]
+    if failures or format in (Format.PATHS, Format.PATHS0):
+        print_records(format, ["reason", "path"], failed)
+    elif format == Format.TABLE:
+        print_table([], _overview(state))
+        if failed:
+            print_line()
+            print_records(format, ["reason", "path"], failed[:_FAILURES_SHOWN])
+        if len(failed) > _FAILURES_SHOWN:
+            print_line("`retrieval status --failures` lists the rest.")
+    else:
+        record = asdict(state) | {"failures": failed if format == Format.JSONL else len(failed)}
+        print_records(format, list(record), [record])
+
+
+def remove(
+    paths: PathsArgument = None,
+    ids: Annotated[
+        list[int] | None, typer.Option("--id", metavar="N", help="An image, with all its files.")
+    ] = None,
+    dry_run: DryRunOption = False,
+    format: FormatOption = Format.TABLE,
+    db: DbOption = None,
+    collection: CollectionOption = None,
+) -> None:
+    """Take files, folders or images out of the collection. Nothing on disk is touched.
+
+    Example: retrieval remove ~/Pictures/screenshots
+    """
+    if not paths and not ids:
+        raise RetrievalError("name what to remove: a PATH or --id N")
+    with open_collection(db, collection) as pictures:
+        removal = pictures.remove(paths or (), ids=ids or (), dry_run=dry_run)
+    _list(removal, format)
+    note(_summary(removal, dry_run))
+
+
+def prune(
+    paths: PathsArgument = None,
+    dry_run: DryRunOption = False,
+    format: FormatOption = Format.TABLE,
+    db: DbOption = None,
+    collection: CollectionOption = None,
+) -> None:
+    """Take out the files that were deleted from disk, below PATH or anywhere.
+
+    An ingested folder that is gone or empty may only be unmounted, so its files are kept.
+
+    Example: retrieval prune --dry-run
+    """
+    with open_collection(db, collection) as pictures:
+        removal = pictures.prune(paths or (), dry_run=dry_run)
+    _list(removal, format)
+    note(_summary(removal, dry_run))
+    for root in removal.offline:
+        note(
+            f"retrieval: {root} is gone or empty, so its files were kept; "
+            "mount it, or use `retrieval move` or `retrieval remove`"
+        )
+    if removal.offline:
+        raise typer.Exit(ERROR)
+
+
+def move(
+    old: Annotated[str, typer.Argument(metavar="OLD")],
+    new: Annotated[str, typer.Argument(metavar="NEW")],
+    db: DbOption = None,
+    collection: CollectionOption = None,
+) -> None:
+    """Record that a folder has moved, without reading its files. Nothing on disk is touched.
+
+    Example: retrieval move /mnt/nas/photos /Volumes/photos
+    """
+    with open_collection(db, collection) as pictures:
+        note(f"{counted(pictures.move(old, new), 'file')} now under {new}.")
+
+
+def reindex(
+    detail: Annotated[Detail | None, typer.Option(help="The new level of detail.")] = None,
+    words: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Train a vocabulary of N words on the collection."),
+    ] = None,
+    jobs: JobsOption = None,
+    db: DbOption = None,
+    collection: CollectionOption = None,
+) -> None:
+    """Rebuild the triangle index. Searches use the old one until the new one is complete.
+
+    Example: retrieval reindex --detail high
+    """
+    with (
+        open_collection(db, collection) as pictures,
+        progress_bar("Reindexing", lambda: pictures.status().images) as progress,
+    ):
+        report = pictures.reindex(detail=detail, words=words, jobs=jobs, progress=progress)
+    note(f"Reindexed {counted(report.images, 'image')}.")
+    if report.outdated:
+        note(
+            f"{counted(report.outdated, 'image')} had no readable file and kept the earlier "
+            "keypoints; run `retrieval reindex` when the files are back."
+        )
+
+
+def _overview(state: "CollectionStatus") -> list[tuple[str, str]]:
+    rows = [
+        ("database", state.database),
+        ("collection", state.collection),
+        ("images", f"{state.images:,}"),
+        ("files", f"{state.files:,}"),
+        ("signatures", f"{state.signatures:,}"),
+        ("size", f"{state.bytes / 1e6:,.1f} MB"),
+        ("detail", state.settings.detail),
+        ("skipped", counted(len(state.failures), "file")),
+    ]
+    if state.outdated:
+        rows.append(("outdated", f"{counted(state.outdated, 'image')}; run `retrieval reindex`"))
+    return rows + [("offline", root) for root in state.offline]
+
+
+def _list(removal: "Removal", format: Format) -> None:
+    if format == Format.TABLE:
+        for path in removal.paths:
+            print_line(path)
+    else:
+        print_records(format, ["path"], ({"path": path} for path in removal.paths))
+
+
+def _summary(removal: "Removal", dry_run: bool) -> str:
+    verb = "Would remove" if dry_run else "Removed"
+    files = counted(len(removal.paths) + removal.failures, "file")
+    return f"{verb} {files} and {counted(removal.images, 'image')} from the collection."

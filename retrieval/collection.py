@@ -1,0 +1,163 @@
+"""The Python API. Each method imports its workflow, so that a search does not load an ingest."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from retrieval.errors import RetrievalError
+from retrieval.results import Answer
+from retrieval.settings import Detail, SearchOptions
+from retrieval.store import server
+from retrieval.store.database import Database
+from retrieval.store.upkeep import ensure_indexes
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from retrieval.ingest.options import IngestReport
+    from retrieval.ingest.reindexing import ReindexReport
+    from retrieval.ingest.removal import Removal
+    from retrieval.search.searcher import Searcher
+    from retrieval.store.status import CollectionStatus
+
+    Query = str | os.PathLike[str] | bytes | np.ndarray | int
+
+AnyPath = str | os.PathLike[str]
+Paths = AnyPath | Iterable[AnyPath]
+Progress = Callable[[int], object]
+"""Called with the number of files or images finished since the last call."""
+
+
+class Collection:
+    """Pictures indexed in one PostgreSQL schema. Threads may share it.
+
+        with Collection() as photos:
+            photos.ingest("holidays", tags={"owner": "me"})
+            for result in photos.search("crop.jpg").results:
+                print(result.path, result.evidence.outline)
+
+    `db` is a postgresql:// URL or a folder. Both arguments default as on the command line.
+    """
+
+    def __init__(self, db: str | Path | None = None, collection: str | None = None) -> None:
+        self.database = Database(db, collection)
+
+    def ingest(
+        self, paths: Paths, *, progress: Progress | None = None, **options: Any
+    ) -> "IngestReport":
+        """Index files and folders. The keywords are the fields of `IngestOptions`."""
+        from retrieval.ingest.ingesting import ingest
+        from retrieval.ingest.options import IngestOptions
+
+        options["exclude"] = tuple(_several(options.get("exclude", ())))
+        return ingest(self.database, _several(paths), IngestOptions(**options), progress)
+
+    def add(
+        self,
+        name: str,
+        picture: "bytes | np.ndarray",
+        *,
+        tags: Mapping[str, Any] | None = None,
+        detail: Detail | str | None = None,
+    ) -> int:
+        """Index a file's bytes or an RGB array under a name, and return the image's id."""
+        from retrieval.ingest.ingesting import add
+
+        return add(self.database, name, picture, tags or {}, detail)
+
+    def search(self, query: "Query", **options: Any) -> Answer:
+        """Search by a path, bytes, an RGB array or an id. Keywords are those of `SearchOptions`."""
+        chosen = _search_options(options)
+        return self.searcher.search(query, chosen)
+
+    def search_many(
+        self, queries: Iterable["Query"], *, jobs: int | None = None, **options: Any
+    ) -> Iterator[Answer]:
+        """Answer many queries on every core, in the order given."""
+        chosen = _search_options(options)
+        return self.searcher.search_many(queries, chosen, jobs)
+
+    def status(self) -> "CollectionStatus":
+        """Counts, size, settings, offline folders and unreadable files."""
+        from retrieval.store.status import status
+
+        return status(self._existing())
+
+    def remove(
+        self, paths: Paths = (), *, ids: Iterable[int] = (), dry_run: bool = False
+    ) -> "Removal":
+        """Forget files, folders, names or whole images. No picture on disk is touched."""
+        from retrieval.ingest.removal import remove
+
+        return remove(self._existing(), _several(paths), list(ids), dry_run)
+
+    def prune(self, paths: Paths = (), *, dry_run: bool = False) -> "Removal":
+        """Forget the files that were deleted, but none under a root that is gone or empty."""
+        from retrieval.ingest.removal import prune
+
+        return prune(self._existing(), _several(paths), dry_run)
+
+    def move(self, old: AnyPath, new: AnyPath) -> int:
+        """Record that a folder has moved, and return the number of files in it."""
+        from retrieval.ingest.moving import move
+
+        return move(self._existing(), old, new)
+
+    def reindex(
+        self,
+        *,
+        detail: Detail | str | None = None,
+        words: int | None = None,
+        jobs: int | None = None,
+        progress: Progress | None = None,
+    ) -> "ReindexReport":
+        """Rebuild at another detail, or with so many words trained on the collection."""
+        from retrieval.ingest.ingesting import settings_for
+        from retrieval.ingest.reindexing import reindex
+
+        settings = settings_for(detail) if detail else None
+        return reindex(self._existing(), settings, words, jobs, progress)
+
+    @property
+    def searcher(self) -> "Searcher":
+        """The searcher behind `search`, with the collection ready for it."""
+        with self._existing().connection() as connection:
+            ensure_indexes(connection)
+        return self._searcher
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @cached_property
+    def _searcher(self) -> "Searcher":
+        from retrieval.search.searcher import Searcher
+
+        return Searcher(self.database)
+
+    def _existing(self) -> Database:
+        """Only an ingest makes a database, so that a mistyped folder does not."""
+        folder = self.database.folder
+        if folder and not server.exists(folder):
+            raise RetrievalError(
+                f"there is no database in {folder} yet; make one with `retrieval ingest FOLDER`"
+            )
+        return self.database
+
+
+def _several(given: Any) -> list:
+    """One path, pattern or condition stands for a list of one."""
+    return [given] if isinstance(given, str | os.PathLike) else list(given)
+
+
+def _search_options(options: dict[str, Any]) -> SearchOptions:
+    for name in options.keys() & {"where", "relations"}:
+        options[name] = tuple(_several(options[name]))
+    return SearchOptions(**options)

@@ -1,0 +1,1 @@
+"""Workflows that change a collection."""

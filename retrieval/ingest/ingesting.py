@@ -1,0 +1,116 @@
+"""Adding files, or pictures in memory, to a collection."""
+
+import hashlib
+import os
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+
+from retrieval.errors import RetrievalError, UnreadablePicture
+from retrieval.ingest.options import IngestOptions, IngestReport, checked_tags
+from retrieval.ingest.planning import Plan
+from retrieval.ingest.removal import drop_images_without_files
+from retrieval.ingest.workers import worker_count
+from retrieval.settings import EXTRACTOR_VERSION, Detail, IndexSettings
+from retrieval.store.database import Database
+from retrieval.store.images import ids_of
+from retrieval.store.index import Index, ensure_index
+from retrieval.store.locations import MAX_LOCATION
+from retrieval.store.schema import ensure_schema
+from retrieval.store.upkeep import defer_indexes, needs_tidying, tidy
+
+# Fewer files than this are not worth a first load's special treatment.
+FIRST_LOAD_FILES = 100
+
+
+def ingest(
+    database: Database,
+    paths: Sequence[str | os.PathLike[str]],
+    options: IngestOptions,
+    progress: Callable[[int], object] | None = None,
+) -> IngestReport:
+    """Bring the collection up to date with the files at and below `paths`."""
+    jobs = worker_count(options.jobs)
+    plan = Plan(paths, options, progress or (lambda files: None))
+    index = open_index(database, options.detail)
+    tasks = plan.tasks(database)
+    if first := list(islice(tasks, FIRST_LOAD_FILES)):
+        # Imported late, because most nights there is nothing to read, and numba is slow to load.
+        from retrieval.ingest.pipeline import Pipeline
+
+        if len(first) == FIRST_LOAD_FILES:
+            with database.connection() as connection:
+                defer_indexes(connection)
+        Pipeline(database, index, plan, jobs).run(chain(first, tasks))
+    with database.connection() as connection:
+        # Only now, since the old content of a replaced file may have turned up under another name.
+        dropped = drop_images_without_files(connection)
+        if plan.report.changed or dropped or needs_tidying(connection):
+            tidy(connection)
+    return plan.report
+
+
+def add(
+    database: Database,
+    name: str,
+    picture: bytes | np.ndarray,
+    tags: Mapping[str, Any],
+    detail: Detail | str | None,
+) -> int:
+    """Store a picture that has no file under a name, and return its id."""
+    from retrieval.ingest.describing import describe
+    from retrieval.ingest.writing import Entry, Outdated, write_batch
+    from retrieval.pictures.decoding import decode, from_array
+    from retrieval.pictures.embedded_metadata import embedded_metadata
+
+    location, tags = os.fsencode(name), checked_tags(tags)
+    if not 0 < len(location) <= MAX_LOCATION or "\0" in name:
+        raise RetrievalError(f"a picture's name is 1 to {MAX_LOCATION} bytes, without NUL")
+    index = open_index(database, detail)
+    try:
+        if isinstance(picture, np.ndarray):
+            decoded, embedded = from_array(picture), {}
+            content = repr(decoded.pixels.shape).encode() + decoded.pixels.tobytes()
+        else:
+            content = bytes(picture)
+            decoded, embedded = decode(content, index.settings.pixels), embedded_metadata(content)
+    except UnreadablePicture as error:
+        raise UnreadablePicture(f"{name}: {error}") from error
+
+    hash = hashlib.sha256(content).digest()
+    entry = Entry(location, hash, describe(decoded, index), tags, embedded)
+    with database.connection() as connection:
+        try:
+            outcomes = write_batch(connection, index, [entry])
+        except Outdated:
+            return add(database, name, picture, tags, detail)
+        if outcomes["replaced"]:
+            drop_images_without_files(connection)
+        return ids_of(connection, [hash])[hash]
+
+
+def open_index(database: Database, detail: Detail | str | None) -> Index:
+    """Make the collection if it is new, and refuse to mix settings in one that is not."""
+    settings = settings_for(detail or Detail.NORMAL)
+    ensure_schema(database)
+    with database.connection() as connection:
+        index = ensure_index(connection, settings)
+    if detail and detail != index.settings.detail:
+        raise RetrievalError(
+            f"--detail {detail}: the collection was made with --detail {index.settings.detail}; "
+            f"leave the option out, or first run `retrieval reindex --detail {detail}`"
+        )
+    if index.settings.extractor_version != EXTRACTOR_VERSION:
+        raise RetrievalError(
+            "the collection's keypoints are from another version of retrieval; "
+            "run `retrieval reindex`"
+        )
+    return index
+
+
+def settings_for(detail: Detail | str) -> IndexSettings:
+    if detail not in tuple(Detail):
+        raise RetrievalError(f"--detail {detail!r}: choose one of {', '.join(Detail)}")
+    return IndexSettings.for_detail(detail)

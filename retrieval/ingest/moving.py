@@ -1,0 +1,42 @@
+"""Following a folder that has moved, without reading its files again."""
+
+import os
+
+from retrieval.errors import RetrievalError
+from retrieval.ingest.removal import drop_images_without_files
+from retrieval.pictures.discovery import absolute
+from retrieval.store.database import Database
+from retrieval.store.files import FileRow, rows_where
+from retrieval.store.index import load_index, sole_writer
+from retrieval.store.locations import Location, at_or_under, readable
+from retrieval.store.roots import add_roots, drop_unused_roots
+from retrieval.store.statements import statement
+
+
+def move(database: Database, old: str | os.PathLike[str], new: str | os.PathLike[str]) -> int:
+    """Rewrite the paths at or below `old` to lie at `new`. Returns the number of files."""
+    source, target = os.fsencode(absolute(old)), os.fsencode(absolute(new))
+    if source == target or b"/" in (source, target):
+        raise RetrievalError(f"cannot move {old} to {new}: name two different folders below /")
+    with database.connection() as connection:
+        load_index(connection)
+        with sole_writer(connection):
+            if not any(rows_where(connection, at_or_under(source))):
+                raise RetrievalError(f"{old} is not in the collection")
+            rows = rows_where(connection, at_or_under(source))
+            if not any(_is_at(target + row.location[len(source) :], row) for row in rows):
+                raise RetrievalError(f"none of the files of {old} is in {new}; nothing was changed")
+            paths = {"old": source, "new": target}
+            paths_as_text = {f"{name}_path": readable(path) for name, path in paths.items()}
+            moved = connection.execute(statement("move_files"), paths | paths_as_text).rowcount
+            add_roots(connection, [target])
+            drop_unused_roots(connection)
+            drop_images_without_files(connection)
+    return moved
+
+
+def _is_at(location: Location, row: FileRow) -> bool:
+    try:
+        return os.stat(location).st_size == row.size  # noqa: PTH116 (pathlib takes no bytes)
+    except OSError:
+        return False

@@ -1,0 +1,89 @@
+"""What an ingest is asked to do, and what it reports."""
+
+import json
+import re
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from retrieval.errors import RetrievalError
+from retrieval.settings import Detail
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Part `number` of `count`, from 1. Each path belongs to the same part on every machine."""
+
+    number: int = 1
+    count: int = 1
+
+    @classmethod
+    def parse(cls, text: str) -> "Shard":
+        parts = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)
+        if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
+            raise RetrievalError(f"--shard {text!r}: write I/N with I from 1 to N, such as 2/4")
+        return cls(int(parts[1]), int(parts[2]))
+
+    def __contains__(self, location: bytes) -> bool:
+        return zlib.crc32(location) % self.count == self.number - 1
+
+
+@dataclass(frozen=True)
+class IngestOptions:
+    detail: Detail | str | None = None
+    """For a new collection. An existing one keeps its own, and refuses another."""
+    tags: Mapping[str, Any] = field(default_factory=dict)
+    """Metadata for every file, added to what each has."""
+    metadata: str | Path | None = None
+    """A CSV or JSON Lines file of metadata by path. Its values override `tags`."""
+    exclude: tuple[str, ...] = ()
+    """Shell patterns for names or paths to leave out."""
+    shard: str = "1/1"
+    """I/N: take only the Ith of N parts of the files."""
+    jobs: int | None = None
+    """The number of pictures worked on at once; by default, one for each core."""
+
+
+@dataclass
+class IngestReport:
+    """Each file is counted once, under one of the first six fields."""
+
+    added: int = 0
+    """New paths with new content."""
+    copied: int = 0
+    """New paths to content that another path still has."""
+    moved: int = 0
+    """New paths to content whose earlier path is gone."""
+    replaced: int = 0
+    """Known paths with other content."""
+    unchanged: int = 0
+    failed: dict[str, str] = field(default_factory=dict)
+    """The reason for each path that could not be indexed."""
+    retagged: int = 0
+    """Files that were given other tags without being read."""
+    missing: list[str] = field(default_factory=list)
+    """The paths asked for that do not exist."""
+    unmatched_rows: list[int] = field(default_factory=list)
+    """The lines of the metadata file that name no file in the collection."""
+
+    @property
+    def changed(self) -> int:
+        return self.added + self.copied + self.moved + self.replaced
+
+
+def checked_tags(tags: Mapping[str, Any]) -> dict[str, Any]:
+    """Tags as they are stored: JSON values under lower-case keys that `--where` can name."""
+    checked = {}
+    for key, value in tags.items():
+        if not isinstance(key, str) or not key.strip() or re.search("[=<>]", key):
+            raise RetrievalError(f"tag {key!r}: a key is text, without = < or >")
+        try:
+            text = json.dumps([key, value], allow_nan=False, ensure_ascii=False).encode()
+        except (TypeError, ValueError) as error:
+            raise RetrievalError(f"tag {key!r} is not valid text or JSON: {error}") from error
+        if rb"\u0000" in text.replace(rb"\\", b""):
+            raise RetrievalError(f"tag {key!r} holds a NUL character, which cannot be stored")
+        checked[key.strip().lower()] = json.loads(text)[1]
+    return checked

@@ -1,0 +1,129 @@
+"""Reading, describing and storing files, all at once.
+
+    tasks → readers, one a core → batches → writers → report
+
+Each stage pulls from the one before and runs only a little ahead, so memory does not grow with
+the number of files, and the slowest stage sets the pace.
+"""
+
+import hashlib
+import os
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Semaphore
+
+from psycopg.errors import DeadlockDetected
+
+from retrieval.errors import RetrievalError, UnreadablePicture
+from retrieval.ingest.describing import describe
+from retrieval.ingest.planning import Plan, Task, attempt_on
+from retrieval.ingest.workers import one_thread_per_call, ordered_map
+from retrieval.ingest.writing import Entry, Outdated, write_batch
+from retrieval.pictures.decoding import decode
+from retrieval.pictures.embedded_metadata import embedded_metadata
+from retrieval.store.database import Database
+from retrieval.store.failures import Failure
+from retrieval.store.images import ids_of
+from retrieval.store.index import Index, load_index
+
+MAX_FILE_BYTES = 2 << 30
+
+# A batch is written when it has this many files or signatures, or is this old.
+BATCH_FILES = 128
+BATCH_SIGNATURES = 150_000
+BATCH_SECONDS = 10
+
+_FILES_AHEAD_PER_READER = 8
+_MOST_CONNECTIONS_PER_STAGE = 8
+_TRIES = 5
+
+
+@dataclass(frozen=True)
+class Reading:
+    task: Task
+    index: Index
+    outcome: Entry | Failure
+
+
+class Pipeline:
+    def __init__(self, database: Database, index: Index, plan: Plan, jobs: int) -> None:
+        self.database, self.index, self.plan, self.jobs = database, index, plan, jobs
+        self._turn_at_look_up = Semaphore(_MOST_CONNECTIONS_PER_STAGE)
+
+    def run(self, tasks: Iterable[Task]) -> None:
+        writers = min(max(2, self.jobs // 2), _MOST_CONNECTIONS_PER_STAGE)
+        readings = ordered_map(self._read, tasks, self.jobs, self.jobs * _FILES_AHEAD_PER_READER)
+        written = ordered_map(self._write, self._batches(readings), writers, writers)
+        report = self.plan.report
+        with one_thread_per_call(), closing(readings), closing(written):
+            for outcomes in written:
+                for outcome, count in outcomes.items():
+                    setattr(report, outcome, getattr(report, outcome) + count)
+
+    def _read(self, task: Task) -> Reading:
+        index, found = self.index, task.found
+        location = os.fsencode(found.path)
+        try:
+            data, inode = read_file(found.path)
+        except OSError as error:
+            return Reading(task, index, Failure(location, (error.strerror or str(error)).lower()))
+        hash = hashlib.sha256(data).digest()
+        with self._turn_at_look_up, self.database.connection() as connection:
+            is_stored = bool(ids_of(connection, [hash]))
+        try:
+            description = (
+                None if is_stored else describe(decode(data, index.settings.pixels), index)
+            )
+        except UnreadablePicture as error:
+            return Reading(task, index, Failure(location, str(error), attempt_on(found)))
+        except Exception as error:  # Such as memory running out: one file does not stop the rest.
+            return Reading(task, index, Failure(location, f"could not be described: {error!r}"))
+        # The size and time are from before the reading, so a change during it is noticed next time.
+        facts = (embedded_metadata(data), found.size, found.mtime_ns, inode)
+        return Reading(task, index, Entry(location, hash, description, task.tags, *facts))
+
+    def _batches(self, readings: Iterable[Reading]) -> Iterator[list[Reading]]:
+        batch: list[Reading] = []
+        signatures, begun = 0, time.monotonic()
+        for reading in readings:
+            batch.append(reading)
+            self.plan.progress(1)
+            if isinstance(reading.outcome, Failure):
+                self.plan.fail(reading.outcome)
+            elif reading.outcome.description:
+                signatures += len(reading.outcome.description.signatures)
+            is_full = len(batch) >= BATCH_FILES or signatures >= BATCH_SIGNATURES
+            if is_full or time.monotonic() - begun > BATCH_SECONDS:
+                yield batch
+                batch, signatures, begun = [], 0, time.monotonic()
+        if batch:
+            yield batch
+
+    def _write(self, batch: list[Reading]) -> Counter[str]:
+        roots = self.plan.roots_above(reading.task.found.path for reading in batch)
+        for _ in range(_TRIES):
+            entries = [each.outcome for each in batch if isinstance(each.outcome, Entry)]
+            failures = [each.outcome for each in batch if isinstance(each.outcome, Failure)]
+            oldest = min((each.index for each in batch), key=lambda index: index.built_at)
+            with self.database.connection() as connection:
+                try:
+                    return write_batch(connection, oldest, entries, failures, roots)
+                except DeadlockDetected:  # Two ingests met over a moved file.
+                    continue
+                except Outdated:
+                    self.index = load_index(connection, self.index)
+            batch = [self._read(each.task) for each in batch]
+        raise RetrievalError("other commands kept changing the collection; run the ingest again")
+
+
+def read_file(path: Path) -> tuple[bytes, int]:
+    """A file's bytes, and its inode number as a bigint holds it."""
+    with path.open("rb", buffering=0) as file:
+        status = os.fstat(file.fileno())
+        if status.st_size > MAX_FILE_BYTES:
+            raise OSError(f"the file is over {MAX_FILE_BYTES >> 30} gigabytes")
+        return file.readall(), status.st_ino % 2**63

@@ -1,0 +1,156 @@
+"""Deciding, from sizes and times alone, which files need to be read."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import PIL
+
+from retrieval.errors import RetrievalError
+from retrieval.ingest.metadata_file import read_metadata
+from retrieval.ingest.options import IngestOptions, IngestReport, Shard, checked_tags
+from retrieval.ingest.workers import chunks
+from retrieval.pictures.discovery import Found, Skipped, absolute, find_pictures
+from retrieval.store.database import Database
+from retrieval.store.failures import Failure, delete_failures, failures_at, put_failures
+from retrieval.store.files import FileRow, Metadata, add_tags, rows_at
+from retrieval.store.index import shared_writer
+from retrieval.store.locations import MAX_LOCATION, Location, is_gone
+
+log = logging.getLogger(__name__)
+
+_FILES_PER_LOOK_UP = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """A file to read."""
+
+    found: Found
+    tags: Metadata
+
+
+def attempt_on(found: Found) -> str:
+    """What would have to change for an unreadable file to become readable."""
+    return f"{found.size} bytes, modified {found.mtime_ns}, {_decoders()}"
+
+
+@cache
+def _decoders() -> str:
+    return f"Pillow {PIL.__version__}" + (" with HEIC" if find_spec("pillow_heif") else "")
+
+
+class Plan:
+    """The work of one ingest. Making it checks the arguments, and touches no database."""
+
+    def __init__(
+        self,
+        paths: Sequence[str | os.PathLike[str]],
+        options: IngestOptions,
+        progress: Callable[[int], object],
+    ) -> None:
+        self.report = IngestReport()
+        self.progress = progress
+        self._paths = self._existing(paths)
+        self._named_folders = {path if path.is_dir() else path.parent for path in self._paths}
+        self._options = options
+        self._shard = Shard.parse(options.shard)
+        self._tags = checked_tags(options.tags)
+        rows = read_metadata(Path(options.metadata), self._paths) if options.metadata else []
+        self._unused_rows = {os.fsencode(row.path): row for row in rows}
+
+    def tasks(self, database: Database) -> Iterator[Task]:
+        """Walk the paths, settling on the way all that needs no reading."""
+        found = find_pictures(self._paths, self._options.exclude)
+        for chunk in chunks(found, _FILES_PER_LOOK_UP):
+            yield from self._sort_out(database, chunk)
+        self._apply_unused_rows(database)
+
+    def roots_above(self, files: Iterable[Path]) -> set[Location]:
+        """The folders that may go offline: those asked for, mount points and links."""
+        folders = {file.parent for file in files}
+        folders.update(*(folder.parents for folder in list(folders)))
+        return {
+            os.fsencode(folder)
+            for folder in folders
+            if folder in self._named_folders or os.path.ismount(folder) or os.path.islink(folder)  # noqa: PTH114
+        }
+
+    def fail(self, failure: Failure) -> None:
+        log.warning("Skipped %s: %s", failure.path, failure.reason)
+        self.report.failed[failure.path] = failure.reason
+
+    def _existing(self, paths: Sequence[str | os.PathLike[str]]) -> list[Path]:
+        missing = [os.fspath(path) for path in paths if is_gone(os.fsencode(path))]
+        if len(missing) == len(paths):
+            raise RetrievalError(f"{missing[0]}: no such file or folder" if missing else "no paths")
+        for path in missing:
+            log.error("%s: no such file or folder", path)
+        self.report.missing = missing
+        return [absolute(path) for path in paths if os.fspath(path) not in missing]
+
+    def _sort_out(self, database: Database, chunk: list[Found | Skipped]) -> list[Task]:
+        everything = {os.fsencode(found.path): found for found in chunk}
+        tags = {location: self._take_tags(location) for location in everything}
+        ours = {
+            location: found for location, found in everything.items() if location in self._shard
+        }
+        tasks, failures, recovered = [], [], []
+        retagged: dict[Location, Metadata] = {}
+        with database.connection() as connection:
+            stored, failed = rows_at(connection, list(ours)), failures_at(connection, list(ours))
+            for location, found in ours.items():
+                row, failure = stored.get(location), failed.get(location)
+                if len(location) > MAX_LOCATION:
+                    self.fail(Failure(location, f"the path is over {MAX_LOCATION} bytes long"))
+                elif isinstance(found, Skipped):
+                    self.fail(skipped := Failure(location, found.reason))
+                    failures += [skipped] if skipped != failure else []
+                elif row and (row.size, row.mtime_ns) == (found.size, found.mtime_ns):
+                    self.report.unchanged += 1
+                    retagged |= _new_tags(row, tags[location])
+                    recovered += [location] if failure else []
+                elif failure and failure.attempt == attempt_on(found):
+                    self.fail(failure)
+                else:
+                    tasks.append(Task(found, tags[location]))
+
+            if failures or retagged or recovered:
+                with shared_writer(connection):
+                    add_tags(connection, retagged)
+                    put_failures(connection, failures)
+                    delete_failures(connection, recovered)
+        self.report.retagged += len(retagged)
+        self.progress(len(chunk) - len(tasks))
+        return tasks
+
+    def _take_tags(self, location: Location) -> Metadata:
+        row = self._unused_rows.pop(location, None)
+        return self._tags | row.values if row else self._tags
+
+    def _apply_unused_rows(self, database: Database) -> None:
+        """Rows may also be about files that an earlier ingest stored."""
+        for locations in chunks(self._unused_rows, _FILES_PER_LOOK_UP):
+            retagged: dict[Location, Metadata] = {}
+            with database.connection() as connection, shared_writer(connection):
+                stored = rows_at(connection, locations)
+                for location in locations:
+                    row = self._unused_rows[location]
+                    if location in stored:
+                        retagged |= _new_tags(stored[location], row.values)
+                    else:
+                        self.report.unmatched_rows.append(row.line)
+                        log.warning(
+                            "%s, line %d: %s matches no file",
+                            *(self._options.metadata, row.line, row.path),
+                        )
+                add_tags(connection, retagged)
+            self.report.retagged += len(retagged)
+
+
+def _new_tags(row: FileRow, tags: Metadata) -> dict[Location, Metadata]:
+    return {} if row.tags | tags == row.tags else {row.location: tags}

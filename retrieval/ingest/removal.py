@@ -1,0 +1,153 @@
+"""Taking files out of a collection. Nothing here touches a picture on disk."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+
+from psycopg import Connection, sql
+
+from retrieval.errors import RetrievalError
+from retrieval.ingest.workers import chunks
+from retrieval.pictures.discovery import absolute
+from retrieval.store.database import Database
+from retrieval.store.failures import delete_failures, failure_locations
+from retrieval.store.files import FileRow, Metadata, add_tags, delete_files, rows_of, rows_where
+from retrieval.store.images import delete_images, images_without_files
+from retrieval.store.index import load_index, sole_writer
+from retrieval.store.locations import Location, at_or_under, is_gone
+from retrieval.store.roots import Roots, drop_unused_roots
+from retrieval.store.upkeep import build_deferred_indexes, tidy
+
+_ROWS_PER_STATEMENT = 1000
+
+
+@dataclass
+class Removal:
+    """What was taken out of the collection, or would be in a dry run."""
+
+    paths: list[str] = field(default_factory=list)
+    images: int = 0
+    """The images that were left with no file, and so went too."""
+    failures: int = 0
+    """The records of unreadable files that were forgotten."""
+    offline: list[str] = field(default_factory=list)
+    """The roots that `prune` refused to look under, because they are gone or empty."""
+
+
+def remove(
+    database: Database, paths: Sequence[str | os.PathLike[str]], ids: Sequence[int], dry_run: bool
+) -> Removal:
+    """Remove the files at or below `paths`, and every file of the images `ids`."""
+    with _removing(database, dry_run) as (connection, removal):
+        rows: list[FileRow] = []
+        failures: list[Location] = []
+        for path in paths:
+            within = _within(connection, path)
+            rows += rows_where(connection, within)
+            failures += failure_locations(connection, within)
+        for image_id in ids:
+            if not (found_rows := list(rows_where(connection, _of_image(image_id)))):
+                raise RetrievalError(f"--id {image_id}: no such image; nothing was removed")
+            rows += found_rows
+        _forget(connection, rows, failures, removal, dry_run)
+    return removal
+
+
+def prune(database: Database, paths: Sequence[str | os.PathLike[str]], dry_run: bool) -> Removal:
+    """Remove the files that no longer exist: below `paths`, or anywhere if none is given."""
+    with _removing(database, dry_run) as (connection, removal):
+        within = sql.SQL(" OR ").join(
+            [_within(connection, path) for path in paths] or [sql.SQL("true")]
+        )
+        roots, offline = Roots(connection), set()
+
+        def was_deleted(location: Location) -> bool:
+            if not is_gone(location):
+                return False
+            if root := roots.offline_above(location):
+                offline.add(root)
+            return not root
+
+        rows = [
+            r for r in rows_where(connection, within) if r.is_on_disk and was_deleted(r.location)
+        ]
+        failures = list(filter(was_deleted, failure_locations(connection, within)))
+        removal.offline = sorted(map(os.fsdecode, offline))
+        if not dry_run:
+            _hand_on_tags(connection, rows)
+        _forget(connection, rows, failures, removal, dry_run)
+    return removal
+
+
+def drop_images_without_files(connection: Connection) -> int:
+    """Delete the contents that no path holds any more, and return their number."""
+    if not images_without_files(connection):
+        return 0
+    with sole_writer(connection):
+        build_deferred_indexes(connection)
+        image_ids = images_without_files(connection)
+        for chunk in chunks(image_ids, _ROWS_PER_STATEMENT):
+            delete_images(connection, chunk)
+    return len(image_ids)
+
+
+@contextmanager
+def _removing(database: Database, dry_run: bool) -> Iterator[tuple[Connection, Removal]]:
+    removal = Removal()
+    with database.connection() as connection:
+        load_index(connection)
+        with nullcontext() if dry_run else sole_writer(connection):
+            yield connection, removal
+        if removal.images and not dry_run:
+            tidy(connection)
+
+
+def _within(connection: Connection, path: str | os.PathLike[str]) -> sql.Composable:
+    """Files at or below a path, and the picture added under that very name."""
+    if not os.fspath(path):  # An unset shell variable must not mean the working folder.
+        raise RetrievalError("a path is empty; nothing was removed")
+    within = sql.SQL("{} OR location = {}").format(
+        at_or_under(os.fsencode(absolute(path))), os.fsencode(path)
+    )
+    if not any(rows_where(connection, within)) and not failure_locations(connection, within):
+        raise RetrievalError(f"{path} is not in the collection; nothing was removed")
+    return within
+
+
+def _of_image(image_id: int) -> sql.Composable:
+    return sql.SQL("image_id = {}").format(int(image_id))
+
+
+def _hand_on_tags(connection: Connection, rows: list[FileRow]) -> None:
+    """A file that was copied and then deleted has moved: an untagged later copy gets its tags."""
+    leaving = {row.location for row in rows}
+    tagged = list({row.image_id for row in rows if row.tags})
+    inherited = {}
+    for copies in rows_of(connection, tagged).values():
+        tags: list[Metadata] = []
+        for copy in copies:
+            if copy.location in leaving:
+                tags += [copy.tags] if copy.tags else []
+            elif tags and not copy.tags:
+                inherited[copy.location] = tags.pop(0)
+    add_tags(connection, inherited)
+
+
+def _forget(
+    connection: Connection,
+    rows: list[FileRow],
+    failures: list[Location],
+    removal: Removal,
+    dry_run: bool,
+) -> None:
+    leaving = {row.location for row in rows}
+    copies = rows_of(connection, list({row.image_id for row in rows})).values()
+    removal.paths = [os.fsdecode(location) for location in sorted(leaving)]
+    removal.images = sum(all(row.location in leaving for row in each) for each in copies)
+    removal.failures = len(set(failures))
+    if not dry_run:
+        delete_files(connection, list(leaving))
+        delete_failures(connection, failures)
+        drop_images_without_files(connection)
+        drop_unused_roots(connection)

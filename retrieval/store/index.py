@@ -1,0 +1,113 @@
+"""What a collection's rows were made with: its settings and vocabularies."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from psycopg import Connection
+from psycopg.types.json import Jsonb
+
+from retrieval.errors import RetrievalError
+from retrieval.settings import Detail, IndexSettings
+from retrieval.store.schema import collection_name, require_current
+
+if TYPE_CHECKING:
+    from retrieval.regions.blobs import BlobVocabulary
+    from retrieval.triangles.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Index:
+    """The `collection` row. Vocabularies are unpacked on first use, as that loads numba."""
+
+    settings: IndexSettings
+    generation: int
+    built_at: datetime
+    packed_vocabulary: bytes = field(repr=False)
+    packed_blob_vocabulary: bytes = field(repr=False)
+
+    @cached_property
+    def vocabulary(self) -> "Vocabulary":
+        from retrieval.triangles.vocabulary import Vocabulary
+
+        return Vocabulary.from_bytes(self.packed_vocabulary)
+
+    @cached_property
+    def blob_vocabulary(self) -> "BlobVocabulary":
+        from retrieval.regions.blobs import BlobVocabulary
+
+        return BlobVocabulary.from_bytes(self.packed_blob_vocabulary)
+
+    def is_current(self, connection: Connection) -> bool:
+        # The time tells apart a collection that was dropped and made again.
+        row = connection.execute("SELECT generation, built_at FROM collection").fetchone()
+        return row == (self.generation, self.built_at)
+
+
+def load_index(connection: Connection, known: Index | None = None) -> Index:
+    """The collection's index: `known` itself, for one cheap statement, while that is current."""
+    if known and known.is_current(connection):
+        return known
+    require_current(connection)
+    row = connection.execute(
+        "SELECT settings, generation, built_at, vocabulary, blob_vocabulary FROM collection",
+        binary=True,
+    ).fetchone()
+    if row is None:
+        name = collection_name(connection)
+        raise RetrievalError(f"collection {name} is empty; fill it with `retrieval ingest FOLDER`")
+    settings, *rest = row
+    return Index(IndexSettings(**settings | {"detail": Detail(settings["detail"])}), *rest)
+
+
+def ensure_index(connection: Connection, settings: IndexSettings) -> Index:
+    """The collection's index; a new collection gets `settings` and the shipped vocabularies."""
+    if not _has_index(connection):
+        from retrieval.regions.blobs import BlobVocabulary
+        from retrieval.store.regions import write_blobs
+        from retrieval.triangles.vocabulary import Vocabulary
+
+        blobs = BlobVocabulary.default()
+        with sole_writer(connection):
+            if not _has_index(connection):
+                connection.execute(
+                    "INSERT INTO collection (settings, vocabulary, blob_vocabulary)"
+                    " VALUES (%s, %s, %s)",
+                    [Jsonb(asdict(settings)), Vocabulary.default().to_bytes(), blobs.to_bytes()],
+                )
+                write_blobs(connection, blobs)
+    return load_index(connection)
+
+
+def replace_index(
+    connection: Connection, settings: IndexSettings, vocabulary: "Vocabulary"
+) -> None:
+    """Start the next generation, in the transaction that rewrites the rows."""
+    connection.execute(
+        "UPDATE collection SET settings = %s, vocabulary = %s,"
+        " generation = generation + 1, built_at = now()",
+        [Jsonb(asdict(settings)), vocabulary.to_bytes()],
+    )
+
+
+@contextmanager
+def shared_writer(connection: Connection) -> Iterator[None]:
+    """A transaction that adds rows beside others like it, while the index cannot change."""
+    with connection.transaction():
+        connection.execute("LOCK collection IN ROW EXCLUSIVE MODE")
+        yield
+
+
+@contextmanager
+def sole_writer(connection: Connection) -> Iterator[None]:
+    """A transaction that every other writer waits for. Searches carry on."""
+    with connection.transaction():
+        connection.execute("LOCK collection IN SHARE ROW EXCLUSIVE MODE")
+        yield
+
+
+def _has_index(connection: Connection) -> bool:
+    return bool(connection.execute("SELECT FROM collection").rowcount)

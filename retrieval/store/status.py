@@ -1,0 +1,67 @@
+"""A collection in figures."""
+
+import os
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, Table, func, select, text
+
+from retrieval.settings import IndexSettings
+from retrieval.store.database import Database
+from retrieval.store.index import load_index
+from retrieval.store.roots import is_offline
+from retrieval.store.statements import statement
+from retrieval.store.tables import failures, files, image_keypoints, images, roots, signatures
+
+# Counting more rows than this would keep the user waiting.
+_MOST_IMAGES_FOR_AN_EXACT_COUNT = 5000
+
+
+@dataclass(frozen=True)
+class CollectionStatus:
+    database: str
+    collection: str
+    images: int
+    files: int
+    signatures: int
+    """PostgreSQL's estimate, in a collection of more than 5,000 images."""
+    bytes: int
+    settings: IndexSettings
+    built_at: datetime
+    outdated: int
+    """Images that a reindex could not read again."""
+    offline: list[str]
+    """Ingested folders that are now gone or empty."""
+    failures: dict[str, str]
+    """The reason for each path that could not be indexed."""
+
+
+def status(database: Database) -> CollectionStatus:
+    with database.connection() as connection:
+        index = load_index(connection)
+    engine = database.engine.execution_options(isolation_level="REPEATABLE READ")
+    with database.plain_errors(), engine.connect() as snapshot:
+
+        def count(table: Table, *conditions: ColumnElement[bool]) -> int:
+            return snapshot.execute(
+                select(func.count()).select_from(table).where(*conditions)
+            ).scalar_one()
+
+        image_count = count(images)
+        size, estimate = snapshot.execute(text(statement("collection_size"))).one()
+        is_large = image_count > _MOST_IMAGES_FOR_AN_EXACT_COUNT and estimate > 0
+        folders = snapshot.scalars(select(roots.c.location).order_by(roots.c.location)).all()
+        failed = select(failures.c.location, failures.c.reason).order_by(failures.c.location)
+        return CollectionStatus(
+            database=database.place,
+            collection=database.name,
+            images=image_count,
+            files=count(files),
+            signatures=estimate if is_large else count(signatures),
+            bytes=size,
+            settings=index.settings,
+            built_at=index.built_at,
+            outdated=count(image_keypoints, image_keypoints.c.outdated),
+            offline=[os.fsdecode(folder) for folder in folders if is_offline(folder)],
+            failures={os.fsdecode(path): reason for path, reason in snapshot.execute(failed)},
+        )

@@ -1,0 +1,148 @@
+"""The core tables as they are today. A test proves that the migrations produce them."""
+
+import sqlalchemy as sa
+from sqlalchemy import BigInteger, Boolean, Integer, LargeBinary, SmallInteger, Text
+from sqlalchemy.dialects.postgresql import JSONB, TIMESTAMP
+from sqlalchemy.schema import SchemaItem
+from sqlalchemy.types import TypeEngine
+
+metadata = sa.MetaData()
+
+
+def column(
+    name: str,
+    kind: type[TypeEngine] | TypeEngine,
+    comment: str,
+    *extras: SchemaItem,
+    default: str | None = None,
+    nullable: bool = False,
+) -> sa.Column:
+    """A column that explains itself, and is NOT NULL unless it says otherwise."""
+    server_default = sa.text(default) if default else None
+    return sa.Column(
+        name, kind, *extras, comment=comment, nullable=nullable, server_default=server_default
+    )
+
+
+TIME = TIMESTAMP(timezone=True)
+
+collection = sa.Table(
+    "collection",
+    metadata,
+    column("only_row", Boolean, "Always true, which keeps the table to one row.", default="true"),
+    column("settings", JSONB, "The index-time settings, which every ingest and search uses."),
+    column("vocabulary", LargeBinary, "The packed visual words that label keypoints."),
+    column("blob_vocabulary", LargeBinary, "The packed blobs that label regions."),
+    column("generation", Integer, "Rises by one with every rebuild of the index.", default="1"),
+    column("built_at", TIME, "When this generation was started.", default="now()"),
+    sa.PrimaryKeyConstraint("only_row"),
+    sa.CheckConstraint("only_row", name="collection_has_one_row"),
+    comment="One row: what the other tables were made with.",
+)
+
+images = sa.Table(
+    "images",
+    metadata,
+    column("id", Integer, "Stays the same when files are moved or copied.", sa.Identity()),
+    column("hash", LargeBinary, "SHA-256 of the file's bytes."),
+    column("width", Integer, "Pixels, as a viewer shows the original."),
+    column("height", Integer, "Pixels, as a viewer shows the original."),
+    sa.PrimaryKeyConstraint("id"),
+    sa.UniqueConstraint("hash", name="images_hash"),
+    sa.CheckConstraint("length(hash) = 32", name="images_hash_is_sha256"),
+    sa.CheckConstraint("width > 0 AND height > 0", name="images_have_pixels"),
+    comment="One row for each distinct content. Its paths are in files.",
+)
+
+files = sa.Table(
+    "files",
+    metadata,
+    column("path", Text, "Absolute path, or given name. Bytes that are not UTF-8 read \\xNN."),
+    column("image_id", Integer, "What the file holds.", sa.ForeignKey("images.id")),
+    column(
+        "metadata",
+        JSONB,
+        "What --where searches: embedded, overridden by tags.",
+        sa.Computed("embedded || tags", persisted=True),
+    ),
+    column("tags", JSONB, "From --tag and --metadata. They outlive the file's content."),
+    column("embedded", JSONB, "From the file's EXIF, IPTC and XMP."),
+    column("size", BigInteger, "Bytes. Null if added under a name, with no file.", nullable=True),
+    column("mtime_ns", BigInteger, "Modification time, nanoseconds since 1970.", nullable=True),
+    column("inode", BigInteger, "The file's number, which a rename keeps.", nullable=True),
+    column("added_at", TIME, "When this path was first ingested.", default="now()"),
+    column("location", LargeBinary, "The path's exact bytes."),
+    sa.PrimaryKeyConstraint("location"),
+    sa.Index("files_image", "image_id"),
+    sa.CheckConstraint(
+        "jsonb_typeof(tags) = 'object' AND jsonb_typeof(embedded) = 'object'",
+        name="files_metadata_are_objects",
+    ),
+    comment="One row for each path to an image, with that path's metadata.",
+)
+
+failures = sa.Table(
+    "failures",
+    metadata,
+    column("path", Text, "Absolute path. Bytes that are not UTF-8 read \\xNN."),
+    column("reason", Text, "Why the file was not indexed."),
+    column(
+        "attempt",
+        Text,
+        "The file's size and time and the decoders. It is tried again when they change."
+        " Null if every ingest tries again.",
+        nullable=True,
+    ),
+    column("failed_at", TIME, "When it was last tried.", default="now()"),
+    column("location", LargeBinary, "The path's exact bytes."),
+    sa.PrimaryKeyConstraint("location"),
+    comment="Files that look like pictures but could not be indexed.",
+)
+
+roots = sa.Table(
+    "roots",
+    metadata,
+    column("path", Text, "Absolute path. Bytes that are not UTF-8 read \\xNN."),
+    column("location", LargeBinary, "The path's exact bytes."),
+    sa.PrimaryKeyConstraint("location"),
+    comment="Ingested folders and mount points. While one is gone or empty, its files count as"
+    " offline and not as deleted.",
+)
+
+image_keypoints = sa.Table(
+    "image_keypoints",
+    metadata,
+    column("image_id", Integer, "The image, in images."),
+    column("points", LargeBinary, "Packed records of retrieval.triangles.keypoints.KEYPOINT."),
+    column(
+        "outdated",
+        Boolean,
+        "Found with earlier settings, because the file was offline during a reindex.",
+        default="false",
+    ),
+    sa.PrimaryKeyConstraint("image_id"),
+    comment="Each image's keypoints, best first, in one value for verification.",
+)
+
+# No foreign key and no check: either would be paid for a thousand times an image.
+signatures = sa.Table(
+    "signatures",
+    metadata,
+    column("k1", BigInteger, "The labels Li >= Lj >= Lk of the three points, as one number."),
+    column("code", BigInteger, "Bits of the points' descriptors, compared by Hamming distance."),
+    column("image_id", Integer, "The image, in images."),
+    column("k2", SmallInteger, "The triangle's angle at point i, in degrees from 0 to 180."),
+    column("k3", SmallInteger, "The triangle's angle at point j, in degrees from 0 to 180."),
+    column("k4", SmallInteger, "Orientation of point i relative to k, in degrees from 0 to 180."),
+    column("k5", SmallInteger, "Orientation of point j relative to k, in degrees from 0 to 180."),
+    column("point_i", SmallInteger, "Point i's place among the image's keypoints, from 0."),
+    column("point_j", SmallInteger, "Point j's place among the image's keypoints, from 0."),
+    column("point_k", SmallInteger, "Point k's place among the image's keypoints, from 0."),
+    sa.Index(
+        "signatures_key",
+        *("k1", "k2", "k3", "k4", "k5"),
+        postgresql_include=["code", "image_id", "point_i", "point_j", "point_k"],
+    ),
+    sa.Index("signatures_image", "image_id"),
+    comment="One row for each triangle of keypoints: its Delta-TSR 5D signature.",
+)

@@ -1,0 +1,86 @@
+"""Keeping `signatures` quick to load and quick to search.
+
+Loading a table and then indexing it is several times quicker than inserting into a B-tree, so a
+first load drops the indexes. Whoever needs them next builds them: the end of that load, or a
+search or a removal that comes before it or after its crash. The load then carries on into the
+live indexes. No answer depends on whether they are there.
+"""
+
+import logging
+from contextlib import suppress
+
+from psycopg import Connection, errors
+
+from retrieval.errors import RetrievalError
+from retrieval.store.index import sole_writer
+from retrieval.store.schema import require_current
+from retrieval.store.statements import statement
+
+log = logging.getLogger(__name__)
+
+
+def defer_indexes(connection: Connection) -> None:
+    """Drop the indexes of `signatures` if the collection is empty, idle and ours to alter."""
+    if connection.execute("SELECT FROM images LIMIT 1").rowcount:
+        return
+    not_now = (errors.LockNotAvailable, errors.InsufficientPrivilege)
+    with suppress(*not_now), connection.transaction():
+        connection.execute("LOCK signatures NOWAIT")
+        if not connection.execute("SELECT FROM signatures LIMIT 1").rowcount:
+            connection.execute("DROP INDEX IF EXISTS signatures_key, signatures_image")
+
+
+def indexes_are_deferred(connection: Connection) -> bool:
+    [(deferred,)] = connection.execute(
+        "SELECT to_regclass('signatures') IS NOT NULL AND to_regclass('signatures_key') IS NULL"
+    )
+    return deferred
+
+
+def ensure_indexes(connection: Connection) -> None:
+    """Build the indexes if a first load has not got to that. Call it outside any transaction."""
+    if indexes_are_deferred(connection):
+        require_current(connection)
+        log.warning("The first ingest has not finished; indexing what it has stored so far…")
+        tidy(connection)
+
+
+def tidy(connection: Connection) -> None:
+    """Make searches fast after a change: index-only scans need a vacuumed table."""
+    # Only the sizes of the tables matter to our plans, and a small sample gives those.
+    connection.execute("SET default_statistics_target = 10")
+    build_deferred_indexes(connection)
+    # A table that is being vacuumed or rebuilt already is not worth waiting for.
+    connection.execute("VACUUM (ANALYZE, SKIP_LOCKED, TRUNCATE false) signatures")
+    connection.execute(
+        "ANALYZE (SKIP_LOCKED) images, files, image_keypoints, regions, region_edges"
+    )
+    connection.execute("RESET default_statistics_target")
+
+
+def compact_indexes(connection: Connection) -> None:
+    """Shed the dead entries that a rebuild leaves, without holding up searches."""
+    with suppress(errors.InsufficientPrivilege):
+        connection.execute("REINDEX TABLE CONCURRENTLY signatures")
+
+
+def needs_tidying(connection: Connection) -> bool:
+    """Whether a run was cut short between its last write and its `tidy`."""
+    [(mostly_vacuumed,)] = connection.execute(
+        "SELECT relallvisible >= 0.9 * pg_relation_size(oid) / current_setting('block_size')::int"
+        " FROM pg_class WHERE oid = 'signatures'::regclass"
+    )
+    return not mostly_vacuumed or indexes_are_deferred(connection)
+
+
+def build_deferred_indexes(connection: Connection) -> None:
+    if not indexes_are_deferred(connection):
+        return
+    try:
+        with sole_writer(connection):
+            connection.execute(statement("create_signature_indexes"))
+    except (errors.InsufficientPrivilege, errors.ReadOnlySqlTransaction) as error:
+        raise RetrievalError(
+            "the collection's first ingest has not finished, and this role may not index it; "
+            "wait for that ingest, or run it again as the collection's owner"
+        ) from error

@@ -1,0 +1,21 @@
+-- Rewrite the paths at or below an old folder to lie at a new one. A new path that is there
+-- already stays and gains the old tags. Failures are left for the next ingest to find again.
+WITH old_failures AS (
+    DELETE FROM failures WHERE position(%(old)s || '/'::bytea IN location || '/') = 1
+), new_roots AS (
+    INSERT INTO roots (location, path)
+    SELECT overlay(location PLACING %(new)s FROM 1 FOR length(%(old)s)),
+           overlay(path PLACING %(new_path)s::text FROM 1 FOR length(%(old_path)s::text))
+    FROM roots
+    WHERE position(%(old)s || '/'::bytea IN location || '/') = 1
+    ON CONFLICT DO NOTHING
+), old_files AS (
+    DELETE FROM files WHERE position(%(old)s || '/'::bytea IN location || '/') = 1 RETURNING *
+)
+INSERT INTO files (location, path, image_id, size, mtime_ns, inode, tags, embedded, added_at)
+SELECT overlay(location PLACING %(new)s FROM 1 FOR length(%(old)s)),
+       overlay(path PLACING %(new_path)s::text FROM 1 FOR length(%(old_path)s::text)),
+       image_id, size, mtime_ns, inode, tags, embedded, added_at
+FROM old_files
+ORDER BY 1  -- Finishes the deletion first, which matters when one folder is inside the other.
+ON CONFLICT (location) DO UPDATE SET tags = excluded.tags || files.tags

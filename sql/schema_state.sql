@@ -1,0 +1,7 @@
+-- The schema on the search path, if it exists: its name, whether this role may use it, and
+-- whether it has the given table.
+SELECT quote_ident(nspname),
+       has_schema_privilege(n.oid, 'USAGE'),
+       EXISTS (SELECT FROM pg_class WHERE relnamespace = n.oid AND relname = %s)
+FROM pg_namespace AS n
+WHERE nspname = (parse_ident(current_setting('search_path')))[1]

@@ -1,0 +1,83 @@
+"""A real PostgreSQL for the whole run, and a fresh collection for each test."""
+
+import os
+import shutil
+import uuid
+
+import pytest
+from psycopg import sql
+
+from retrieval import Collection
+from retrieval.store import server
+from retrieval.store.database import Database
+from retrieval.store.schema import ensure_schema
+
+
+@pytest.fixture(scope="session")
+def db(tmp_path_factory):
+    """The server's URL: RETRIEVAL_TEST_DB, or that of a temporary embedded server."""
+    if url := os.environ.get("RETRIEVAL_TEST_DB"):
+        yield url
+        return
+    folder = tmp_path_factory.mktemp("database")
+    try:
+        yield server.ensure_running(folder)
+    finally:
+        server.stop(folder)
+        shutil.rmtree(folder)
+
+
+@pytest.fixture(autouse=True)
+def away_from_the_users_collection(monkeypatch, tmp_path):
+    monkeypatch.setenv("RETRIEVAL_DB", str(tmp_path / "default database"))
+    monkeypatch.delenv("RETRIEVAL_COLLECTION", raising=False)
+
+
+@pytest.fixture(scope="session")
+def new_collection(db):
+    """Makes collections that do not exist in the database yet, and drops them after the run."""
+    made = []
+
+    def make(name=None):
+        made.append(Collection(db, name or f"test_{uuid.uuid4().hex[:12]}"))
+        return made[-1]
+
+    yield make
+    for collection in made:
+        with collection, collection.database.connection() as connection:
+            name = sql.Identifier(collection.database.name)
+            connection.execute(sql.SQL("DROP SCHEMA IF EXISTS {} CASCADE").format(name))
+
+
+@pytest.fixture
+def collection(new_collection):
+    with new_collection() as collection:
+        yield collection
+
+
+@pytest.fixture
+def database(collection) -> Database:
+    """The database of `collection`, with the tables made and empty."""
+    ensure_schema(collection.database)
+    return collection.database
+
+
+@pytest.fixture
+def connection(database):
+    with database.connection() as connection:
+        yield connection
+
+
+@pytest.fixture
+def cli(db, collection, monkeypatch, capsys):
+    """Runs the command line on `collection`: `status, out, err = cli("ingest", folder)`."""
+    from retrieval.cli import run
+
+    monkeypatch.setenv("RETRIEVAL_DB", db)
+    monkeypatch.setenv("RETRIEVAL_COLLECTION", collection.database.name)
+
+    def call(*arguments):
+        status = run([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return call
