@@ -165,7 +165,9 @@ def _reduce(image: Image.Image, extent: tuple[float, float], pixels: int | None)
     width, height = extent
     factor = _reduction(width, height, pixels)
     if factor == 1:
-        return image
+        # Rounding a part pixel errs by half of one at most; resampling would blur them all.
+        size = (max(1, round(width)), max(1, round(height)))
+        return image if size == image.size else image.crop((0, 0, *size))
     if width % factor == 0 and height % factor == 0:
         return image.reduce(factor)
     # `reduce` would pad the last row and column, and so shift coordinates towards them.

@@ -1,6 +1,7 @@
 """Walk files and folders for pictures, leaving out junk and naming what cannot be read."""
 
 import fnmatch
+import glob
 import os
 import re
 import stat
@@ -60,11 +61,10 @@ class _Walk:
     def __init__(self, roots: list[Path], exclude: Iterable[str]) -> None:
         self.roots = set(map(str, roots))
         self.entered: set[Path] = set()
-        patterns = [pattern for given in exclude for pattern in _whole_path_patterns(given)]
-        self.excluded = re.compile("|".join(map(fnmatch.translate, patterns))) if patterns else None
+        self.excluded = [_anchored(pattern) for pattern in exclude if pattern]
 
     def visit(self, path: Path, root: Path) -> Iterator[Found | Skipped]:
-        if self.excluded and self.excluded.match(str(path)):
+        if any(map(path.match, self.excluded)):
             return
         is_named = path is root
         suffix = path.suffix.lower()
@@ -102,9 +102,11 @@ class _Walk:
                 yield from self.visit(path, root)
 
 
-def _whole_path_patterns(pattern: str) -> list[str]:
-    """A pattern may be the end of a path, or start from the working folder or from `/`."""
-    return [f"*/{pattern.rstrip('/')}", str(absolute(pattern))]
+def _anchored(pattern: str) -> str:
+    """A pattern matches the end of a path, unless it starts from `/`, `.` or `..`."""
+    if pattern.split("/")[0] in (".", ".."):
+        return os.path.normpath(f"{glob.escape(str(Path.cwd()))}/{pattern}")
+    return pattern
 
 
 def _starts_like_a_picture(path: Path) -> bool:

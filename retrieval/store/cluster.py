@@ -95,24 +95,30 @@ class Cluster:
         binaries = self.binaries()
         self.stop()
         self._clear_stale_locks()
+        self._wait_until(lambda: self._launch(binaries))
+
+    def _launch(self, binaries: Path) -> bool:
+        """False while a killed server's last statements are still running."""
         sockets = self._make_socket_folder()
-        with _as_owner(self.data) as (data_as_seen, process):
+        with _as_owner(self.data) as (data_as_seen, process), self._fresh_file(_LOG) as log:
             self._write_settings(data_as_seen if sockets == self.data else sockets)
-            with self._fresh_file(_LOG) as log:
-                pg_ctl = subprocess.run(
-                    [
-                        _runnable(binaries, process) / "pg_ctl",
-                        *("start", f"--timeout={_PATIENCE}"),
-                        f"--options=--cluster_name={self._name()}",
-                    ],
-                    stdout=log,
-                    stderr=log,
-                    start_new_session=True,
-                    **process,
-                )
-        if pg_ctl.returncode:
-            cause = _cause((self.data / _LOG).read_bytes())
-            raise RetrievalError(f"the server did not start: {cause} (see {self.data / _LOG})")
+            pg_ctl = subprocess.run(
+                [
+                    _runnable(binaries, process) / "pg_ctl",
+                    *("start", f"--timeout={_PATIENCE}"),
+                    f"--options=--cluster_name={self._name()}",
+                ],
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+                **process,
+            )
+        if pg_ctl.returncode == 0:
+            return True
+        cause = _cause((self.data / _LOG).read_bytes())
+        if "pre-existing shared memory block" in cause:
+            return False
+        raise RetrievalError(f"the server did not start: {cause} (see {self.data / _LOG})")
 
     def stop(self) -> bool:
         pid = self._server_pid()

@@ -1,0 +1,124 @@
+import unicodedata
+
+import pytest
+
+from retrieval.errors import RetrievalError
+from retrieval.ingest.metadata_file import read_metadata
+
+CLEAN = 'path,split,note\na.jpg,train,"red, round"\nb.jpg,test,\n'
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(content, name="tags.csv", roots=()):
+        file = tmp_path / name
+        file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        rows = read_metadata(file, roots)
+        return {str(row.path.relative_to(tmp_path)): row.values for row in rows}
+
+    return write_and_read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        "sep=;\npath;split;note\na.jpg;train;red, round\nb.jpg;test;\n",
+        "path\tsplit\tnote\na.jpg\ttrain\tred, round\nb.jpg\ttest\n",
+        "path|split|note\na.jpg|train|red, round\nb.jpg|test|",
+        CLEAN.replace("path,split,note", " File Name , SPLIT,Note,,"),
+        "Photos; 2024,,\n,,\nPath\n\n" + CLEAN.replace("\nb", "\n\n,,\nb") + "\n\n",
+        CLEAN + CLEAN,
+        ',note,split,path\n,"red, round",train,./a.jpg\n,,test,b.jpg\n',
+    ],
+)
+def test_a_table_as_spreadsheets_save_it_reads_like_the_clean_one(read, text):
+    assert read(text) == {
+        "a.jpg": {"split": "train", "note": "red, round"},
+        "b.jpg": {"split": "test"},
+    }
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1,5", "2", "1.234,5"], ["1.5", "2", "1234.5"]),
+        (["1,234.50", "1,000"], ["1234.50", "1000"]),
+        (["01/02/2024", "25/02/2024"], ["2024-02-01", "2024-02-25"]),
+        (["1/2/2024 1:05 PM", "2/25/2024"], ["2024-01-02T13:05:00", "2024-02-25"]),
+        (["01.02.2024"], ["2024-02-01"]),
+        (["1 Feb 2024"], ["2024-02-01"]),
+        (["007", "1.50", "+4"], None),
+        (["1,5", "about 2"], None),
+        (["192.168.100.200"], None),
+        (["=1+1", "'; DROP TABLE files --"], None),
+    ],
+)
+def test_regional_dates_and_numbers_are_standardised_and_text_is_kept(read, cells, expected):
+    text = "path;value\n" + "".join(f'{n}.jpg;"{cell}"\n' for n, cell in enumerate(cells))
+    assert [values["value"] for values in read(text).values()] == (expected or cells)
+
+
+def test_an_ambiguous_column_follows_the_others(read):
+    assert read("path;a;b\nx;1,234;0,5") == {"x": {"a": "1.234", "b": "0.5"}}
+    assert read("path,a\nx,1.234") == {"x": {"a": "1.234"}}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "no header row"),
+        ("a.jpg,train\n", "no header row with a column 'path'"),
+        ("path,split\n", "no rows"),
+        ("path,a,A\nx,1,2", "line 1: two columns are named 'a'"),
+        ("path,note\nx,red, round", "line 2: 'round' is under no column"),
+        ('path,note\nx,"red\ny,blue\n', "line 2: check the quotes"),
+        ("path,note\n,red", "line 2: the column 'path' is blank"),
+        ("path,a\nx,1\n./x,2", "line 3: './x' is also on line 2, with another 'a'"),
+        ("path,day\nx,01/02/2024", "line 2: .* could be 2024-01-02 or 2024-02-01"),
+        ("path;price\nx;1.234", "could be 1.234 or 1234"),
+        ("path,note\nx,é".encode("cp1252"), "not UTF-8"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_bad_table_is_refused_with_its_cause(read, content, cause):
+    with pytest.raises(RetrievalError, match=f"tags.csv.*{cause}"):
+        read(content)
+
+
+def test_json_lines_keep_their_types(read):
+    text = '\ufeff{"Path": "a.jpg", "Year": 2019, "tags": ["x"], "gap": NaN}\r\n\n{"file": "b.jpg"}'
+    assert read(text, "tags.jsonl") == {"a.jpg": {"year": 2019, "tags": ["x"]}, "b.jpg": {}}
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('{"path": "b",}', "not one JSON object"),
+        ('["b"]', "not one JSON object"),
+        ('{"year": 1}', "no 'path'"),
+        (r'{"path": "b", "a": "\u0000"}', "u0000"),
+        (r'{"path": "b", "a": "\ud800"}', "surrogates"),
+        ('{"path": "b", "a": 1e999}', "Out of range"),
+    ],
+)
+def test_a_bad_json_line_is_refused_with_its_number(read, line, cause):
+    with pytest.raises(RetrievalError, match=f"line 2: .*{cause}"):
+        read('{"path": "a"}\n' + line, "tags.jsonl")
+
+
+def test_paths_are_found_beside_the_file_or_in_a_root_however_they_are_spelled(read, tmp_path):
+    decomposed = "photos/sub/" + unicodedata.normalize("NFD", "é.jpg")
+    (tmp_path / "photos/sub").mkdir(parents=True)
+    for name in ("photos/a.jpg", "photos/b.jpg", decomposed):
+        (tmp_path / name).touch()
+    rows = read("path,n\nphotos/a.jpg,1\nb.jpg,2\nsub\\é.jpg,3", roots=[tmp_path / "photos"])
+    assert list(rows)[:2] == ["photos/a.jpg", "photos/b.jpg"]
+    assert (tmp_path / list(rows)[2]).exists()
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(RetrievalError, match=r"gone\.csv: No such file"):
+        read_metadata(tmp_path / "gone.csv")

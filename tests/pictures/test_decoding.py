@@ -1,0 +1,248 @@
+import io
+import struct
+import sys
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
+import numpy as np
+import pillow_heif
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import ExifTags, Image, ImageCms
+
+from retrieval.errors import UnreadablePicture
+from retrieval.pictures.decoding import decode, from_array
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:PIL")
+
+
+def smooth(width=96, height=64):
+    """Soft random colours with no symmetry, which lossy formats keep well."""
+    coarse = np.random.default_rng(0).integers(0, 256, (3, 4, 3), np.uint8)
+    return Image.fromarray(coarse).resize((width, height), Image.Resampling.BICUBIC)
+
+
+COLOUR = smooth()
+GREY = COLOUR.convert("L")
+
+
+def saved(image, format, **options):
+    file = io.BytesIO()
+    if format == "HEIF":
+        pillow_heif.from_pillow(image).save(file, **options)
+    else:
+        image.copy().save(file, format, **options)
+    return file.getvalue()
+
+
+def by_opencv(samples, suffix):
+    options = [cv2.IMWRITE_TIFF_COMPRESSION, 1] if suffix == ".tif" else []
+    return cv2.imencode(suffix, samples[..., ::-1], options)[1].tobytes()
+
+
+def deep(image, peak, dtype):
+    return (np.asarray(image) * (peak / 255)).astype(dtype)
+
+
+def assert_shows(picture, expected, tolerance=3):
+    assert (picture.width, picture.height) == expected.size
+    assert picture.pixels.dtype == np.uint8 and picture.pixels.flags.c_contiguous
+    difference = picture.pixels.astype(int) - np.asarray(expected.convert("RGB"))
+    assert np.abs(difference).mean() < tolerance
+
+
+FILES = {
+    "JPEG": (lambda: saved(COLOUR, "JPEG", quality=95), COLOUR),
+    "progressive JPEG": (lambda: saved(COLOUR, "JPEG", quality=95, progressive=True), COLOUR),
+    "CMYK JPEG": (lambda: saved(COLOUR.convert("CMYK"), "JPEG", quality=95), COLOUR),
+    "grey JPEG": (lambda: saved(GREY, "JPEG"), GREY),
+    "MPO": (
+        lambda: saved(COLOUR, "MPO", quality=95, save_all=True, append_images=[GREY.copy()]),
+        COLOUR,
+    ),
+    "palette PNG": (lambda: saved(COLOUR.quantize(), "PNG"), COLOUR.quantize()),
+    "1-bit PNG": (lambda: saved(GREY.convert("1"), "PNG"), GREY.convert("1")),
+    "16-bit grey PNG": (lambda: saved(Image.fromarray(deep(GREY, 65535, "u2")), "PNG"), GREY),
+    "16-bit PNG": (lambda: by_opencv(deep(COLOUR, 65535, "u2"), ".png"), COLOUR),
+    "16-bit TIFF": (lambda: by_opencv(deep(COLOUR, 65535, "u2"), ".tif"), COLOUR),
+    "12 of 16 bits": (lambda: saved(Image.fromarray(deep(GREY, 4095, "u2")), "TIFF"), GREY),
+    "big-endian TIFF": (lambda: saved(Image.fromarray(deep(GREY, 65535, ">u2")), "TIFF"), GREY),
+    "grey float TIFF": (lambda: saved(Image.fromarray(deep(GREY, 1, "f4")), "TIFF"), GREY),
+    "float TIFF": (lambda: by_opencv(deep(COLOUR, 1, "f4"), ".tif"), COLOUR),
+    "BigTIFF": (lambda: saved(COLOUR, "TIFF", big_tiff=True), COLOUR),
+    "two pages": (
+        lambda: saved(COLOUR, "TIFF", save_all=True, append_images=[GREY.copy()]),
+        COLOUR,
+    ),
+    "WebP": (lambda: saved(COLOUR, "WEBP", quality=95), COLOUR),
+    "animated GIF": (
+        lambda: saved(GREY, "GIF", save_all=True, append_images=[COLOUR.copy()]),
+        GREY,
+    ),
+    "BMP": (lambda: saved(COLOUR, "BMP"), COLOUR),
+    "PPM": (lambda: saved(COLOUR, "PPM"), COLOUR),
+    "16-bit PGM": (lambda: saved(Image.fromarray(deep(GREY, 65535, "u2")), "PPM"), GREY),
+    "AVIF": (lambda: saved(COLOUR, "AVIF", quality=95), COLOUR),
+    "HEIC": (lambda: saved(COLOUR, "HEIF", quality=95), COLOUR),
+    "JPEG 2000": (lambda: saved(COLOUR, "JPEG2000"), COLOUR),
+}
+
+
+@pytest.mark.parametrize("kind", FILES)
+def test_each_format_gives_what_a_viewer_shows(kind):
+    make, expected = FILES[kind]
+    assert_shows(decode(make()), expected)
+
+
+# What a camera would have stored, for each orientation that makes it upright again.
+STORED_AS = {
+    1: lambda upright: upright,
+    2: np.fliplr,
+    3: lambda upright: np.rot90(upright, 2),
+    4: np.flipud,
+    5: lambda upright: upright.swapaxes(0, 1),
+    6: np.rot90,
+    7: lambda upright: np.rot90(upright, 2).swapaxes(0, 1),
+    8: lambda upright: np.rot90(upright, -1),
+}
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF"])
+def test_orientation_is_applied_once(format):
+    for orientation, store in STORED_AS.items():
+        exif = Image.Exif()
+        exif[ExifTags.Base.Orientation] = orientation
+        stored = Image.fromarray(store(np.asarray(COLOUR)))
+        options = {} if format == "TIFF" else {"quality": 95}
+        assert_shows(decode(saved(stored, format, exif=exif.tobytes(), **options)), COLOUR, 4)
+
+
+def test_damaged_exif_and_profile_are_ignored():
+    data = saved(COLOUR, "JPEG", quality=95, exif=b"Exif\0\0nonsense", icc_profile=b"nonsense")
+    assert_shows(decode(data), COLOUR)
+
+
+@pytest.mark.parametrize("format", ["PNG", "TIFF", "WEBP"])
+def test_colour_under_transparency_is_hidden(format):
+    layer, expected = COLOUR.convert("RGBA"), COLOUR.copy()
+    layer.paste((255, 0, 0, 0), (0, 0, 48, 64))
+    expected.paste("white", (0, 0, 48, 64))
+    assert_shows(decode(saved(layer, format, lossless=True, exact=True)), expected, 0.1)
+
+
+@pytest.mark.parametrize("format", ["PNG", "GIF"])
+def test_a_transparent_palette_entry_is_hidden(format):
+    image = Image.fromarray(np.array([[0, 1]], np.uint8))
+    image.putpalette([255, 0, 0, 0, 0, 255])
+    pixels = decode(saved(image, format, transparency=0)).pixels
+    assert pixels.tolist() == [[[255, 255, 255], [0, 0, 255]]]
+
+
+def test_a_colour_profile_is_applied_and_srgb_changes_nothing():
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    assert np.array_equal(decode(saved(COLOUR, "PNG", icc_profile=srgb)).pixels, COLOUR)
+
+    red_for_blue = (
+        srgb.replace(b"rXYZ", b"----").replace(b"bXYZ", b"rXYZ").replace(b"----", b"bXYZ")
+    )
+    data = saved(Image.merge("RGB", COLOUR.split()[::-1]), "PNG", icc_profile=red_for_blue)
+    with ThreadPoolExecutor(4) as threads:
+        for picture in threads.map(decode, [data] * 8):
+            assert_shows(picture, COLOUR)
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG"])
+@pytest.mark.parametrize("area", [900, 2_000, 9_000, 50_000, 200_000])
+def test_a_reduced_picture_keeps_its_original_coordinates(format, area):
+    original = Image.new("L", (1001, 755))
+    original.paste(255, (800, 600, 900, 700))
+    picture = decode(saved(original, format), area)
+    rows, columns, _ = picture.pixels.shape
+    assert (picture.width, picture.height) == original.size
+    assert area <= rows * columns <= 4.2 * area
+
+    weights = picture.pixels[..., 0].astype(float)
+    x = np.average(np.arange(columns) + 0.5, weights=weights.sum(axis=0)) * 1001 / columns
+    y = np.average(np.arange(rows) + 0.5, weights=weights.sum(axis=1)) * 755 / rows
+    assert (x, y) == pytest.approx((850, 650), abs=0.5 * 1001 / columns)
+
+
+def test_a_slightly_truncated_jpeg_is_read_and_half_of_one_is_refused():
+    image = smooth(320, 480)
+    data = saved(image, "JPEG", quality=95)
+    picture = decode(data[: len(data) * 95 // 100])
+    assert np.abs(picture.pixels[:400].astype(int) - np.asarray(image)[:400]).mean() < 2
+    with pytest.raises(UnreadablePicture, match=r"truncated JPEG file: \d\d% of the picture"):
+        decode(data[: len(data) // 2])
+
+
+def png_claiming(width, height):
+    data = bytearray(saved(GREY, "PNG"))
+    data[16:24] = struct.pack(">II", width, height)
+    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
+    return bytes(data)
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "empty"),
+        (b"<html>Not found</html>", "not a picture"),
+        (b"%!PS-Adobe-3.0 EPSF-3.0\n", "not a picture"),
+        (saved(COLOUR, "PNG")[:200], "PNG file: .*truncated"),
+        (b"II*\0\x08\0\0\0\0\0", "TIFF"),
+        (png_claiming(20_000, 20_000), "20000 × 20000 pixels is larger than the limit of 300"),
+        (png_claiming(2**30, 2**30), "larger than the limit"),
+        (saved(COLOUR, "TIFF", tiffinfo={ExifTags.Base.DNGVersion: b"\1\4\0\0"}), "camera RAW"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_refusal_names_its_cause(data, cause):
+    with pytest.raises(UnreadablePicture, match=cause):
+        decode(data)
+
+
+def test_heic_without_its_plugin_names_the_extra(monkeypatch):
+    data = saved(COLOUR, "HEIF")
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    with pytest.raises(UnreadablePicture, match=r"retrieval\[heic\]"):
+        decode(data)
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.sampled_from(["JPEG", "PNG", "GIF", "WEBP"]), st.integers(0, 400), st.integers(0, 255))
+def test_a_damaged_byte_gives_a_picture_or_a_refusal(format, position, value):
+    data = bytearray(saved(COLOUR, format))
+    data[position % len(data)] = value
+    try:
+        assert decode(bytes(data), 10_000).pixels.shape[2] == 3
+    except UnreadablePicture as error:
+        assert "\n" not in str(error)
+
+
+@pytest.mark.parametrize(
+    ("array", "expected"),
+    [
+        (np.asarray(COLOUR), COLOUR),
+        (np.asarray(COLOUR, np.int64), COLOUR),
+        (np.asfortranarray(COLOUR), COLOUR),
+        (deep(COLOUR, 1, float), COLOUR),
+        (deep(COLOUR, 255, float), COLOUR),
+        (deep(COLOUR.convert("RGBA"), 65535, "u2"), COLOUR),
+        (np.asarray(GREY), GREY),
+        (np.asarray(GREY)[..., None], GREY),
+        (np.zeros((64, 96, 4), np.uint8), Image.new("L", (96, 64), 255)),
+    ],
+)
+def test_arrays_of_any_depth_are_pictures(array, expected):
+    assert_shows(from_array(array), expected, 1)
+
+
+@pytest.mark.parametrize(
+    "array", [np.zeros(5), np.zeros((3, 8, 8)), np.zeros((0, 8)), np.array([["a"]])]
+)
+def test_other_arrays_are_refused(array):
+    with pytest.raises(UnreadablePicture, match="an array of"):
+        from_array(array)

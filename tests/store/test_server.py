@@ -1,0 +1,181 @@
+import os
+import pwd
+import shutil
+import signal
+import stat
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import psycopg
+import pytest
+from psycopg.conninfo import conninfo_to_dict
+
+from retrieval.errors import RetrievalError
+from retrieval.store import binaries, cluster, server
+from retrieval.store.tuning import server_settings
+
+
+@pytest.fixture(autouse=True)
+def no_named_binaries(monkeypatch):
+    monkeypatch.delenv("RETRIEVAL_PG_BIN", raising=False)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """A database with one row, below a folder that only its owner may enter."""
+    folder = tmp_path_factory.mktemp("db")
+    ask(folder, "CREATE TABLE kept AS SELECT 42 AS answer")
+    yield folder
+    server.stop(folder)
+
+
+@pytest.fixture
+def public_folder():
+    folder = Path(tempfile.mkdtemp(dir="/tmp"))
+    folder.chmod(0o755)
+    yield folder
+    server.stop(folder)
+    shutil.rmtree(folder)
+
+
+def ask(folder, query):
+    with psycopg.connect(server.ensure_running(folder)) as connection:
+        cursor = connection.execute(query)
+        return cursor.fetchone()[0] if cursor.description else None
+
+
+def recorded_pid(folder):
+    return int((folder / "pgdata/postmaster.pid").read_text().split()[0])
+
+
+def assert_is_private(folder):
+    sockets = Path(conninfo_to_dict(server.ensure_running(folder))["host"])
+    assert stat.S_IMODE(sockets.stat().st_mode) == 0o700
+    assert ask(folder, "SHOW listen_addresses") == ""
+
+
+def test_the_server_is_private_and_durable(folder):
+    assert_is_private(folder)
+    for setting in ("fsync", "synchronous_commit", "full_page_writes"):
+        assert ask(folder, f"SHOW {setting}") == "on"
+    assert ask(folder, "SHOW jit") == "off"
+
+
+def test_attaching_starts_no_process(folder, monkeypatch):
+    url = server.ensure_running(folder)
+    monkeypatch.delattr(subprocess, "Popen")
+    assert server.ensure_running(folder) == url
+
+
+def test_data_and_url_outlive_a_stop(folder):
+    url = server.ensure_running(folder)
+    assert server.stop(folder)
+    assert not server.stop(folder)
+    assert server.ensure_running(folder) == url
+    assert ask(folder, "TABLE kept") == 42
+
+
+def test_it_recovers_from_being_killed_in_mid_statement(folder):
+    with closing(psycopg.connect(server.ensure_running(folder), autocommit=True)) as connection:
+        connection.execute("CREATE TABLE committed AS SELECT 7")
+        connection.pgconn.send_query(b"SELECT count(*) FROM generate_series(1, 2000000)")
+        os.kill(recorded_pid(folder), signal.SIGKILL)
+        assert ask(folder, "TABLE committed") == 7
+
+
+def test_a_reused_pid_is_neither_signalled_nor_waited_for(folder):
+    server.stop(folder)
+    with subprocess.Popen(["sleep", "60"], user=(folder / "pgdata").stat().st_uid) as bystander:
+        (folder / "pgdata/postmaster.pid").write_text(f"{bystander.pid}\n")
+        assert not server.stop(folder)
+        assert ask(folder, "TABLE kept") == 42
+        assert bystander.poll() is None
+        bystander.kill()
+
+
+def test_a_lost_socket_is_replaced(folder):
+    sockets = Path(conninfo_to_dict(server.ensure_running(folder))["host"])
+    (sockets / ".s.PGSQL.5432").unlink()
+    assert ask(folder, "TABLE kept") == 42
+
+
+def test_six_first_starts_at_once_in_an_awkward_folder(tmp_path):
+    folder = tmp_path / ('it\'s a "long", $odd é ' * 6)
+    tmp_path.chmod(0o700)
+    try:
+        with ThreadPoolExecutor(6) as threads:
+            assert len(set(threads.map(server.ensure_running, [folder] * 6))) == 1
+        assert_is_private(folder)
+    finally:
+        assert server.stop(folder)
+    assert stat.S_IMODE(tmp_path.stat().st_mode) == 0o700
+
+
+def test_bundled_binaries_serve_when_none_are_installed(public_folder, monkeypatch):
+    monkeypatch.setattr(binaries, "installed", list)
+    monkeypatch.setattr(cluster, "SYSTEM_FOLDER", public_folder)
+    assert int(ask(public_folder, "SHOW server_version_num")) >= 180000
+
+
+def test_a_copy_of_the_bundled_binaries_runs(tmp_path):
+    copy = binaries.public_copy(max(binaries.bundled()), tmp_path)
+    assert copy.is_relative_to(tmp_path)
+    assert b"psql" in subprocess.check_output([copy / "psql", "--version"])
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="every other test here runs as an ordinary user")
+def test_an_ordinary_user_runs_a_server_that_root_can_stop(public_folder):
+    nobody = pwd.getpwnam("nobody")
+    os.chown(public_folder, nobody.pw_uid, nobody.pw_gid)
+    reachable = binaries.public_copy(max(binaries.bundled()), public_folder)
+    # Python itself may lie in root's home, so it loads all that it needs before changing user.
+    script = f"""
+import os, pathlib, psutil
+from retrieval.store import server
+os.setgroups([]); os.setgid({nobody.pw_gid}); os.setuid({nobody.pw_uid})
+server.ensure_running(pathlib.Path("{public_folder}"))
+"""
+    environment = os.environ | {"RETRIEVAL_PG_BIN": str(reachable)}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+    assert (public_folder / "pgdata").stat().st_uid == nobody.pw_uid
+    assert ask(public_folder, "SELECT 1") == 1
+    assert server.stop(public_folder)
+
+
+def test_a_folder_whose_version_is_gone_is_left_untouched(tmp_path):
+    (tmp_path / "pgdata").mkdir(mode=0o700)
+    (tmp_path / "pgdata/PG_VERSION").write_text("99\n")
+    with pytest.raises(RetrievalError, match=r"PostgreSQL 99 is needed .* install it"):
+        server.ensure_running(tmp_path)
+    assert [path.name for path in tmp_path.rglob("*")] == ["pgdata", "PG_VERSION"]
+
+
+def test_wrongly_named_binaries_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("RETRIEVAL_PG_BIN", str(tmp_path))
+    with pytest.raises(RetrievalError, match=r"RETRIEVAL_PG_BIN: .* has no postgres"):
+        server.ensure_running(tmp_path / "db")
+    monkeypatch.setenv("RETRIEVAL_PG_BIN", str(max(binaries.bundled())))
+    with pytest.raises(RetrievalError, match="but 15 is needed"):
+        binaries.find_binaries(15)
+
+
+def test_a_file_is_not_a_folder(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(RetrievalError, match="it is a file"):
+        server.ensure_running(tmp_path / "file")
+
+
+def test_stopping_creates_nothing(tmp_path):
+    assert not server.stop(tmp_path / "db")
+    assert not (tmp_path / "db").exists()
+
+
+@pytest.mark.parametrize(
+    ("gigabytes", "buffers"), [(0.5, "128MB"), (16, "2048MB"), (512, "8192MB")]
+)
+def test_buffers_fit_the_memory(gigabytes, buffers):
+    assert server_settings(int(gigabytes * 2**30), 4)["shared_buffers"] == buffers
