@@ -8,6 +8,7 @@ import shutil
 import signal
 import stat
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -19,15 +20,17 @@ from retrieval.errors import RetrievalError
 from retrieval.store.binaries import find_binaries, public_copy
 from retrieval.store.tuning import machine_memory, server_settings
 
-SYSTEM_FOLDER = Path("/var/lib/retrieval")
-"""Root's default folder, since the server's account cannot pass through root's home."""
+PUBLIC_BINARIES = Path("/var/lib/retrieval-binaries")
+"""Where root copies bundled binaries that the server's account could not otherwise reach."""
 
+_DRAFT = "pgdata.incomplete-"
 _LOG = "server.log"
 _SETTINGS = "retrieval.conf"
 _PORT = 5432  # With no TCP this only names the socket.
 _SOCKET = f".s.PGSQL.{_PORT}"
 # A socket's path holds about 100 bytes, and these characters need no quoting anywhere.
 _FIT_FOR_A_SOCKET = re.compile(r"[\w/.-]{1,80}", re.ASCII)
+_INHERITED = ("PATH", "TZ", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 _PATIENCE = 600
 """Seconds to wait for a start or a stop, either of which may have gigabytes to write."""
 
@@ -62,9 +65,10 @@ class Cluster:
     def create(self) -> None:
         """Build under another name and rename, so that an interrupted run leaves no half."""
         binaries = find_binaries()
-        draft = self.folder / "pgdata.incomplete"
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(mode=0o700)
+        for abandoned in self.folder.glob(f"{_DRAFT}*"):
+            shutil.rmtree(abandoned, ignore_errors=True)
+        # A name of its own, as a killed run's initdb may still be writing.
+        draft = Path(tempfile.mkdtemp(prefix=_DRAFT, dir=self.folder))
         if is_root():
             os.chown(draft, *_unprivileged_account(self.folder))
         with _as_owner(draft) as (_, process):
@@ -244,7 +248,8 @@ def _as_owner(data: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
     that, Linux lets us hand the server its own directory as an open file.
     """
     status = data.stat()
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
+    environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    environment["LC_ALL"] = "C"
     process: dict[str, Any] = {"cwd": "/", "stdin": subprocess.DEVNULL, "env": environment}
     with contextlib.ExitStack() as stack:
         if is_root():
@@ -265,7 +270,7 @@ def _can_reach(path: Path, process: dict[str, Any]) -> bool:
 
 def _runnable(binaries: Path, process: dict[str, Any]) -> Path:
     if is_root() and not _can_reach(binaries / "postgres", process):
-        return public_copy(binaries, SYSTEM_FOLDER)
+        return public_copy(binaries, PUBLIC_BINARIES)
     return binaries
 
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from retrieval.errors import RetrievalError
 from retrieval.store.binaries import find_binaries
-from retrieval.store.cluster import SYSTEM_FOLDER, Cluster, is_root
+from retrieval.store.cluster import Cluster, is_root
 
 
 def default_folder() -> Path:
     if is_root():
-        return SYSTEM_FOLDER
+        return Path("/var/lib/retrieval")  # The server's account has no business in root's home.
     import platformdirs
 
     return platformdirs.user_data_path("retrieval")

@@ -117,8 +117,27 @@ def test_six_first_starts_at_once_in_an_awkward_folder(tmp_path):
 
 def test_bundled_binaries_serve_when_none_are_installed(public_folder, monkeypatch):
     monkeypatch.setattr(binaries, "installed", list)
-    monkeypatch.setattr(cluster, "SYSTEM_FOLDER", public_folder)
+    monkeypatch.setattr(cluster, "PUBLIC_BINARIES", public_folder)
     assert int(ask(public_folder, "SHOW server_version_num")) >= 180000
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root's server runs under another account")
+def test_bundled_binaries_in_roots_home_are_copied_out(public_folder, tmp_path, monkeypatch):
+    tmp_path.chmod(0o700)
+    hidden = binaries.public_copy(max(binaries.bundled()), tmp_path)
+    monkeypatch.setattr(binaries, "installed", list)
+    monkeypatch.setattr(binaries, "bundled", lambda: [hidden])
+    monkeypatch.setattr(cluster, "PUBLIC_BINARIES", public_folder / "binaries")
+    bindir = ask(public_folder, "SELECT setting FROM pg_config WHERE name = 'BINDIR'")
+    assert Path(bindir).is_relative_to(public_folder.resolve() / "binaries")
+
+
+def test_a_copy_of_a_running_folder_gets_its_own_server(folder, public_folder):
+    ask(folder, "CHECKPOINT")
+    subprocess.run(["cp", "-a", folder / "pgdata", public_folder], check=True)
+    assert not server.stop(public_folder)
+    assert ask(public_folder, "TABLE kept") == 42
+    assert recorded_pid(public_folder) != recorded_pid(folder)
 
 
 def test_a_copy_of_the_bundled_binaries_runs(tmp_path):

@@ -1,0 +1,188 @@
+import json
+import stat
+import zipfile
+
+import psycopg
+import pytest
+from psycopg import sql
+
+from retrieval.errors import RetrievalError
+from retrieval.store import backup as backup_module
+from retrieval.store import binaries, schema, server
+from retrieval.store.backup import MANIFEST, backup, tables_of
+from retrieval.store.database import Database
+from retrieval.store.restore import restore
+
+ADD_IMAGE = "INSERT INTO images (hash, width, height) VALUES (sha256(%s), 4, 3) RETURNING id"
+
+
+@pytest.fixture
+def source(database, connection):
+    """Three images, of which the last has been removed again."""
+    for number in range(3):
+        connection.execute(ADD_IMAGE, [bytes([number])])
+    connection.execute("DELETE FROM images WHERE id = 3")
+    connection.execute(
+        "INSERT INTO files (path, location, image_id, tags, embedded)"
+        """ VALUES (E'/é\\n.jpg', '\\x2fff', 2, '{"split": "train"}', '{"caption": "it''s"}')"""
+    )
+    connection.execute(
+        "INSERT INTO signatures (k1, k2, k3, k4, k5, code, image_id, point_i, point_j, point_k)"
+        " SELECT n, 1, 2, 3, 4, -n, 2, 5, 6, 7 FROM generate_series(1, 500) AS n"
+    )
+    return database
+
+
+@pytest.fixture
+def file(source, tmp_path):
+    backup(source, tmp_path / "saved")
+    return tmp_path / "saved"
+
+
+def rows(database):
+    query = sql.SQL("SELECT t::text FROM {} AS t ORDER BY 1")
+    with database.connection() as connection:
+        return {
+            table.name: connection.execute(query.format(sql.Identifier(table.name))).fetchall()
+            for table in tables_of(connection)
+        }
+
+
+def keys_and_indexes(database):
+    with database.connection() as connection:
+        return connection.execute(
+            "SELECT conname, pg_get_constraintdef(oid) FROM pg_constraint"
+            " WHERE connamespace = quote_ident(current_schema())::regnamespace AND contype <> 'n'"
+            " UNION SELECT indexname, split_part(indexdef, 'USING', 2) FROM pg_indexes"
+            " WHERE schemaname = current_schema() ORDER BY 1, 2"
+        ).fetchall()
+
+
+def altered(file, member, change):
+    with zipfile.ZipFile(file) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    members[member] = change(members[member])
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+
+
+def test_a_restore_under_another_name_is_the_same_collection(source, file, new_collection):
+    copy = new_collection('a "copy"; 100%').database
+    restore(copy, file)
+    assert rows(copy) == rows(source)
+    assert keys_and_indexes(copy) == keys_and_indexes(source)
+    with copy.connection() as connection:
+        assert connection.execute(ADD_IMAGE, [b"new"]).fetchone() == (4,)
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+
+
+def test_it_moves_to_another_version_and_back_with_no_superuser(
+    source, file, new_collection, tmp_path, monkeypatch
+):
+    with source.connection() as connection:
+        major = connection.info.server_version // 10000
+    other = next(found for found in binaries.bundled() if binaries.major_version(found) != major)
+    monkeypatch.setenv("RETRIEVAL_PG_BIN", str(other))
+    try:
+        url = server.ensure_running(tmp_path / "other")
+        with psycopg.connect(url) as admin:
+            admin.execute("CREATE ROLE plain LOGIN; GRANT CREATE ON DATABASE postgres TO plain")
+        there = Database(url.replace("postgres@", "plain@"))
+        restore(there, file)
+        backup(there, file, overwrite=True)
+        there.close()
+    finally:
+        server.stop(tmp_path / "other")
+    back = new_collection().database
+    restore(back, file)
+    assert rows(back) == rows(source)
+
+
+def test_a_table_of_the_users_own_comes_along(source, connection, new_collection, tmp_path):
+    connection.execute("""CREATE TABLE "my/notes" AS SELECT 'ab'::char(2) AS "a%", ARRAY[1.5]""")
+    backup(source, tmp_path / "saved")
+    copy = new_collection().database
+    restore(copy, tmp_path / "saved")
+    assert rows(copy) == rows(source)
+
+
+def test_an_older_backup_is_upgraded(new_collection, tmp_path):
+    old, new = new_collection().database, new_collection().database
+    with old.engine.begin() as transaction:
+        schema.migrate(transaction, old.name, "0001")
+    backup(old, tmp_path / "saved")
+    restore(new, tmp_path / "saved")
+    with new.connection() as connection:
+        assert schema.revision(connection) == schema.head()
+
+
+def test_writes_during_a_backup_are_left_out_whole(source, connection, tmp_path, monkeypatch):
+    before, save = rows(source), backup_module._save
+
+    def save_and_write(reader, table, archive):
+        connection.execute(ADD_IMAGE, [table.name.encode()])
+        return save(reader, table, archive)
+
+    monkeypatch.setattr(backup_module, "_save", save_and_write)
+    backup(source, tmp_path / "saved")
+    restore(source, tmp_path / "saved", overwrite=True)
+    assert rows(source) == before
+
+
+def test_nothing_is_overwritten_unasked(source, file):
+    with pytest.raises(RetrievalError, match=r"exists.*--overwrite"):
+        restore(source, file)
+    with pytest.raises(RetrievalError, match=r"exists.*--overwrite"):
+        backup(source, file)
+
+
+def test_a_foreign_schema_or_view_is_never_dropped(source, connection, file, new_collection):
+    foreign = new_collection().database
+    connection.execute(f"CREATE SCHEMA {foreign.name}; CREATE VIEW {foreign.name}.v AS TABLE files")
+    with pytest.raises(RetrievalError, match="not made by retrieval"):
+        restore(foreign, file, overwrite=True)
+    with pytest.raises(RetrievalError, match=f"would drop {foreign.name}.v"):
+        restore(source, file, overwrite=True)
+
+
+def with_manifest(**fields):
+    return lambda file: altered(file, MANIFEST, lambda old: json.dumps(json.loads(old) | fields))
+
+
+def cut_signatures(size):
+    return lambda file: altered(file, "tables/signatures.copy", lambda old: old[:size])
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda file: file.unlink(), "No such file"),
+        (lambda file: file.write_bytes(file.read_bytes()[:-100]), "not a backup"),
+        (cut_signatures(1000), "damaged"),
+        (cut_signatures(19), "rows of signatures are missing"),
+        (with_manifest(revision="9999"), "newer retrieval"),
+        (with_manifest(revision="0000"), "damaged"),
+        (with_manifest(tables=[]), "lacks the table"),
+    ],
+)
+def test_a_failed_restore_changes_nothing(source, connection, file, damage, cause):
+    connection.execute(ADD_IMAGE, [b"since the backup"])
+    schemas = "SELECT nspname FROM pg_namespace ORDER BY 1"
+    before = rows(source), connection.execute(schemas).fetchall()
+    damage(file)
+    with pytest.raises(RetrievalError, match=cause):
+        restore(source, file, overwrite=True)
+    assert (rows(source), connection.execute(schemas).fetchall()) == before
+
+
+def test_a_failed_backup_keeps_the_last_one(source, file, monkeypatch):
+    def disk_full(*_):
+        raise OSError(28, "No space left on device")
+
+    before = file.read_bytes()
+    monkeypatch.setattr(backup_module, "_save", disk_full)
+    with pytest.raises(RetrievalError, match="No space left"):
+        backup(source, file, overwrite=True)
+    assert file.read_bytes() == before
+    assert list(file.parent.iterdir()) == [file]
