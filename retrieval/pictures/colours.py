@@ -8,6 +8,7 @@ from PIL import Image, ImageCms
 
 # Scientific cameras put 8, 10 or 12 bits in wider samples; at face value they are nearly black.
 _WHITE_LEVELS = (255, 1023, 4095, 65535)
+_NEARLY_WHITE = 245
 _WITH_ALPHA = {"1": "LA", "L": "LA", "LA": "LA"}
 
 
@@ -38,9 +39,12 @@ def opaque(image: Image.Image) -> Image.Image:
         return Image.fromarray(grey)
     if image.has_transparency_data:
         layer = image.convert(_WITH_ALPHA.get(image.mode, "RGBA"))
-        page = Image.new(layer.mode.removesuffix("A"), layer.size, "white")
-        page.paste(layer, mask=layer)
-        return page
+        page = _laid_on("white", layer)
+        # A white logo or watermark would vanish, so it is shown as a dark viewer would show it.
+        has_vanished = (
+            page.convert("L").point(lambda level: level < _NEARLY_WHITE).getbbox() is None
+        )
+        return _laid_on("black", layer) if has_vanished and layer.getbbox() else page
     if image.mode in ("L", "RGB", "CMYK"):
         return image
     return image.convert("L" if image.mode == "1" else "RGB")
@@ -52,6 +56,12 @@ def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     if transform:
         return transform.apply(image)
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _laid_on(colour: str, layer: Image.Image) -> Image.Image:
+    page = Image.new(layer.mode.removesuffix("A"), layer.size, colour)
+    page.paste(layer, mask=layer)
+    return page
 
 
 @functools.lru_cache(maxsize=16)

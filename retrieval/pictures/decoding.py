@@ -28,6 +28,7 @@ _UPRIGHT = {
 _FIRST_SIDEWAYS_ORIENTATION = 5
 
 _END_OF_JPEG = b"\xff\xd9"
+_FILLER = (128, 127)  # Mid-grey, and the same inverted, as CMYK is.
 _MOST_MISSING = 0.25
 """The share of its rows that a truncated JPEG may lack."""
 
@@ -75,7 +76,9 @@ def _decode(data: bytes, pixels: int | None) -> Picture:
     image = _open(data)
     width, height = image.size
     extent = _draft(image, pixels)
-    with _turn_at_huge if width * height > _HUGE else contextlib.nullcontext():
+    # A progressive JPEG holds all its coefficients, however small it is decoded.
+    area_in_memory = width * height if "progressive" in image.info else math.prod(extent)
+    with _turn_at_huge if area_in_memory > _HUGE else contextlib.nullcontext():
         try:
             image.load()
         except OSError as error:
@@ -180,7 +183,7 @@ def _load_truncated_jpeg(data: bytes, pixels: int | None) -> Image.Image:
     image = formats.open_picture(data + _END_OF_JPEG)
     _draft(image, pixels)
     samples = np.asarray(image)
-    is_filler = (samples == 128).reshape(image.height, -1).all(axis=1)
+    is_filler = np.isin(samples, _FILLER).reshape(image.height, -1).all(axis=1)
     missing = np.logical_and.accumulate(is_filler[::-1]).mean()
     if missing > _MOST_MISSING:
         raise UnreadablePicture(f"truncated JPEG file: {missing:.0%} of the picture is missing")

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import pwd
 import re
 import shutil
 import signal
@@ -10,18 +9,16 @@ import stat
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from psycopg import pq
 
 from retrieval.errors import RetrievalError
-from retrieval.store.binaries import find_binaries, public_copy
+from retrieval.store.accounts import as_owner, is_root, runnable, unprivileged_account
+from retrieval.store.binaries import find_binaries
 from retrieval.store.tuning import machine_memory, server_settings
-
-PUBLIC_BINARIES = Path("/var/lib/retrieval-binaries")
-"""Where root copies bundled binaries that the server's account could not otherwise reach."""
 
 _DRAFT = "pgdata.incomplete-"
 _LOG = "server.log"
@@ -30,13 +27,8 @@ _PORT = 5432  # With no TCP this only names the socket.
 _SOCKET = f".s.PGSQL.{_PORT}"
 # A socket's path holds about 100 bytes, and these characters need no quoting anywhere.
 _FIT_FOR_A_SOCKET = re.compile(r"[\w/.-]{1,80}", re.ASCII)
-_INHERITED = ("PATH", "TZ", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 _PATIENCE = 600
 """Seconds to wait for a start or a stop, either of which may have gigabytes to write."""
-
-
-def is_root() -> bool:
-    return os.geteuid() == 0
 
 
 class Cluster:
@@ -70,11 +62,11 @@ class Cluster:
         # A name of its own, as a killed run's initdb may still be writing.
         draft = Path(tempfile.mkdtemp(prefix=_DRAFT, dir=self.folder))
         if is_root():
-            os.chown(draft, *_unprivileged_account(self.folder))
-        with _as_owner(draft) as (_, process):
+            os.chown(draft, *unprivileged_account(self.folder))
+        with as_owner(draft) as (_, process):
             initdb = subprocess.run(
                 [
-                    _runnable(binaries, process) / "initdb",
+                    runnable(binaries, process) / "initdb",
                     *("--username=postgres", "--encoding=UTF8", "--locale=C"),
                     *("--auth-local=trust", "--auth-host=reject"),
                 ],
@@ -104,11 +96,11 @@ class Cluster:
     def _launch(self, binaries: Path) -> bool:
         """False while a killed server's last statements are still running."""
         sockets = self._make_socket_folder()
-        with _as_owner(self.data) as (data_as_seen, process), self._fresh_file(_LOG) as log:
+        with as_owner(self.data) as (data_as_seen, process), self._fresh_file(_LOG) as log:
             self._write_settings(data_as_seen if sockets == self.data else sockets)
             pg_ctl = subprocess.run(
                 [
-                    _runnable(binaries, process) / "pg_ctl",
+                    runnable(binaries, process) / "pg_ctl",
                     *("start", f"--timeout={_PATIENCE}"),
                     f"--options=--cluster_name={self._name()}",
                 ],
@@ -226,52 +218,6 @@ class Cluster:
             if time.monotonic() > deadline:
                 raise RetrievalError(f"the server is not responding: see {self.data / _LOG}")
             time.sleep(0.02)
-
-
-def _unprivileged_account(folder: Path) -> tuple[int, int]:
-    """PostgreSQL refuses to run as root. Take the folder's owner, or else a system account."""
-    status = folder.stat()
-    if status.st_uid != 0:
-        return status.st_uid, status.st_gid
-    for name in ("postgres", "nobody"):
-        with contextlib.suppress(KeyError):
-            account = pwd.getpwnam(name)
-            return account.pw_uid, account.pw_gid
-    raise RetrievalError("PostgreSQL cannot run as root, and there is no user postgres or nobody")
-
-
-@contextlib.contextmanager
-def _as_owner(data: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
-    """Yield the directory's name for its owner, and the `subprocess` options to run as them.
-
-    Root's folder may lie below one that the owner cannot pass through. Rather than loosen
-    that, Linux lets us hand the server its own directory as an open file.
-    """
-    status = data.stat()
-    environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-    environment["LC_ALL"] = "C"
-    process: dict[str, Any] = {"cwd": "/", "stdin": subprocess.DEVNULL, "env": environment}
-    with contextlib.ExitStack() as stack:
-        if is_root():
-            process |= {"user": status.st_uid, "group": status.st_gid, "extra_groups": []}
-            if not _can_reach(data, process) and Path("/proc/self/fd").is_dir():
-                descriptor = os.open(data, os.O_RDONLY)
-                stack.callback(os.close, descriptor)
-                process["pass_fds"] = [descriptor]
-                data = Path(f"/proc/self/fd/{descriptor}")
-        # Not an argument, which pg_ctl would pass through a shell.
-        environment["PGDATA"] = str(data)
-        yield data, process
-
-
-def _can_reach(path: Path, process: dict[str, Any]) -> bool:
-    return subprocess.run(["/bin/sh", "-c", 'test -x "$0"', path], **process).returncode == 0
-
-
-def _runnable(binaries: Path, process: dict[str, Any]) -> Path:
-    if is_root() and not _can_reach(binaries / "postgres", process):
-        return public_copy(binaries, PUBLIC_BINARIES)
-    return binaries
 
 
 def _cause(output: bytes) -> str:

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from retrieval.errors import RetrievalError
+from retrieval.store.accounts import is_root
 from retrieval.store.binaries import find_binaries
-from retrieval.store.cluster import Cluster, is_root
+from retrieval.store.cluster import Cluster
 
 
 def default_folder() -> Path:

@@ -25,7 +25,7 @@ def become_psql(database: Database, arguments: Sequence[str]) -> NoReturn:
     given_options = parameters.get("options", environment.get("PGOPTIONS", ""))
     parameters["options"] = f"{given_options} --search_path={search_path}"
 
-    psql = server.program("psql", database.folder)
+    psql = str(server.program("psql", database.folder))
     try:
         os.execve(psql, [psql, f"--dbname={make_conninfo(**parameters)}", *arguments], environment)
     except OSError as error:

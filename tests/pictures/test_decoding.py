@@ -10,7 +10,7 @@ import pillow_heif
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import ExifTags, Image, ImageCms
+from PIL import ExifTags, Image, ImageCms, PngImagePlugin
 
 from retrieval.errors import UnreadablePicture
 from retrieval.pictures.decoding import decode, from_array
@@ -138,6 +138,18 @@ def test_a_transparent_palette_entry_is_hidden(format):
     image.putpalette([255, 0, 0, 0, 0, 255])
     pixels = decode(saved(image, format, transparency=0)).pixels
     assert pixels.tolist() == [[[255, 255, 255], [0, 0, 255]]]
+
+
+def test_a_white_logo_on_nothing_stays_visible():
+    logo = Image.new("RGBA", (96, 64), (255, 255, 255, 0))
+    logo.putalpha(GREY)
+    assert_shows(decode(saved(logo, "PNG")), GREY, 1)
+
+
+def test_a_png_may_carry_megabytes_of_editing_history():
+    history = PngImagePlugin.PngInfo()
+    history.add_text("history", "x" * 3_000_000, zip=True)
+    assert_shows(decode(saved(COLOUR, "PNG", pnginfo=history)), COLOUR)
 
 
 def test_a_colour_profile_is_applied_and_srgb_changes_nothing():

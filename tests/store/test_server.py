@@ -15,7 +15,7 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict
 
 from retrieval.errors import RetrievalError
-from retrieval.store import binaries, cluster, server
+from retrieval.store import accounts, binaries, server
 from retrieval.store.tuning import server_settings
 
 
@@ -117,7 +117,7 @@ def test_six_first_starts_at_once_in_an_awkward_folder(tmp_path):
 
 def test_bundled_binaries_serve_when_none_are_installed(public_folder, monkeypatch):
     monkeypatch.setattr(binaries, "installed", list)
-    monkeypatch.setattr(cluster, "PUBLIC_BINARIES", public_folder)
+    monkeypatch.setattr(accounts, "PUBLIC_BINARIES", public_folder)
     assert int(ask(public_folder, "SHOW server_version_num")) >= 180000
 
 
@@ -127,7 +127,7 @@ def test_bundled_binaries_in_roots_home_are_copied_out(public_folder, tmp_path, 
     hidden = binaries.public_copy(max(binaries.bundled()), tmp_path)
     monkeypatch.setattr(binaries, "installed", list)
     monkeypatch.setattr(binaries, "bundled", lambda: [hidden])
-    monkeypatch.setattr(cluster, "PUBLIC_BINARIES", public_folder / "binaries")
+    monkeypatch.setattr(accounts, "PUBLIC_BINARIES", public_folder / "binaries")
     bindir = ask(public_folder, "SELECT setting FROM pg_config WHERE name = 'BINDIR'")
     assert Path(bindir).is_relative_to(public_folder.resolve() / "binaries")
 
