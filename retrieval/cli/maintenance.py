@@ -110,7 +110,7 @@ def prune(
     note(_summary(removal, dry_run))
     for root in removal.offline:
         note(
-            f"retrieval: {root} is gone or empty, so its files were kept; "
+            f"retrieval: {root} is gone or has none of its files, so they were kept; "
             "mount it, or use `retrieval move` or `retrieval remove`"
         )
     if removal.offline:

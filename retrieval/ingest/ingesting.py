@@ -16,8 +16,9 @@ from retrieval.ingest.workers import worker_count
 from retrieval.settings import EXTRACTOR_VERSION, Detail, IndexSettings
 from retrieval.store.database import Database
 from retrieval.store.images import ids_of
-from retrieval.store.index import Index, ensure_index
+from retrieval.store.index import Index, ensure_index, load_index, shared_writer, sole_writer
 from retrieval.store.locations import MAX_LOCATION
+from retrieval.store.roots import drop_unused_roots
 from retrieval.store.schema import ensure_schema
 from retrieval.store.upkeep import defer_indexes, needs_tidying, tidy
 
@@ -40,11 +41,18 @@ def ingest(
         # Imported late, because most nights there is nothing to read, and numba is slow to load.
         from retrieval.ingest.pipeline import Pipeline
 
-        if len(first) == FIRST_LOAD_FILES:
-            with database.connection() as connection:
+        with database.connection() as connection:
+            # Waits out a reindex, which would make the work useless.
+            with shared_writer(connection):
+                index = load_index(connection, index)
+            if len(first) == FIRST_LOAD_FILES:
                 defer_indexes(connection)
         Pipeline(database, index, plan, jobs).run(chain(first, tasks))
     with database.connection() as connection:
+        plan.forget_past_failures(connection)
+        if plan.report.moved:
+            with sole_writer(connection):
+                drop_unused_roots(connection)
         # Only now, since the old content of a replaced file may have turned up under another name.
         dropped = drop_images_without_files(connection)
         if plan.report.changed or dropped or needs_tidying(connection):

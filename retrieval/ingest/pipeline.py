@@ -60,7 +60,9 @@ class Pipeline:
         written = ordered_map(self._write, self._batches(readings), writers, writers)
         report = self.plan.report
         with one_thread_per_call(), closing(readings), closing(written):
-            for outcomes in written:
+            for outcomes, failures in written:
+                for failure in failures:
+                    self.plan.fail(failure)
                 for outcome, count in outcomes.items():
                     setattr(report, outcome, getattr(report, outcome) + count)
 
@@ -92,9 +94,7 @@ class Pipeline:
         for reading in readings:
             batch.append(reading)
             self.plan.progress(1)
-            if isinstance(reading.outcome, Failure):
-                self.plan.fail(reading.outcome)
-            elif reading.outcome.description:
+            if isinstance(reading.outcome, Entry) and reading.outcome.description:
                 signatures += len(reading.outcome.description.signatures)
             is_full = len(batch) >= BATCH_FILES or signatures >= BATCH_SIGNATURES
             if is_full or time.monotonic() - begun > BATCH_SECONDS:
@@ -103,7 +103,7 @@ class Pipeline:
         if batch:
             yield batch
 
-    def _write(self, batch: list[Reading]) -> Counter[str]:
+    def _write(self, batch: list[Reading]) -> tuple[Counter[str], list[Failure]]:
         roots = self.plan.roots_above(reading.task.found.path for reading in batch)
         for _ in range(_TRIES):
             entries = [each.outcome for each in batch if isinstance(each.outcome, Entry)]
@@ -111,7 +111,7 @@ class Pipeline:
             oldest = min((each.index for each in batch), key=lambda index: index.built_at)
             with self.database.connection() as connection:
                 try:
-                    return write_batch(connection, oldest, entries, failures, roots)
+                    return write_batch(connection, oldest, entries, failures, roots), failures
                 except DeadlockDetected:  # Two ingests met over a moved file.
                     continue
                 except Outdated:

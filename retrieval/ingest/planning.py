@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import PIL
+from psycopg import Connection, sql
 
 from retrieval.errors import RetrievalError
 from retrieval.ingest.metadata_file import read_metadata
@@ -16,7 +17,13 @@ from retrieval.ingest.options import IngestOptions, IngestReport, Shard, checked
 from retrieval.ingest.workers import chunks
 from retrieval.pictures.discovery import Found, Skipped, absolute, find_pictures
 from retrieval.store.database import Database
-from retrieval.store.failures import Failure, delete_failures, failures_at, put_failures
+from retrieval.store.failures import (
+    Failure,
+    delete_failures,
+    failure_locations,
+    failures_at,
+    put_failures,
+)
 from retrieval.store.files import FileRow, Metadata, add_tags, rows_at
 from retrieval.store.index import shared_writer
 from retrieval.store.locations import MAX_LOCATION, Location, is_gone
@@ -76,13 +83,26 @@ class Plan:
         folders.update(*(folder.parents for folder in list(folders)))
         return {
             os.fsencode(folder)
-            for folder in folders
-            if folder in self._named_folders or os.path.ismount(folder) or os.path.islink(folder)  # noqa: PTH114
+            for folder in folders - {Path("/")}
+            if folder in self._named_folders or os.path.ismount(folder) or folder.is_symlink()
         }
 
     def fail(self, failure: Failure) -> None:
         log.warning("Skipped %s: %s", failure.path, failure.reason)
         self.report.failed[failure.path] = failure.reason
+
+    def forget_past_failures(self, connection: Connection) -> None:
+        """After the walk: what it passed without failing has been mended, deleted or excluded."""
+        walked = set(self._paths)
+        past = [
+            location
+            for location in failure_locations(connection, sql.SQL("true"))
+            if (path := os.fsdecode(location)) not in self.report.failed
+            and location in self._shard
+            and walked.intersection([Path(path), *Path(path).parents])
+        ]
+        if past:
+            delete_failures(connection, past)
 
     def _existing(self, paths: Sequence[str | os.PathLike[str]]) -> list[Path]:
         missing = [os.fspath(path) for path in paths if is_gone(os.fsencode(path))]
@@ -99,7 +119,7 @@ class Plan:
         ours = {
             location: found for location, found in everything.items() if location in self._shard
         }
-        tasks, failures, recovered = [], [], []
+        tasks, failures = [], []
         retagged: dict[Location, Metadata] = {}
         with database.connection() as connection:
             stored, failed = rows_at(connection, list(ours)), failures_at(connection, list(ours))
@@ -113,17 +133,15 @@ class Plan:
                 elif row and (row.size, row.mtime_ns) == (found.size, found.mtime_ns):
                     self.report.unchanged += 1
                     retagged |= _new_tags(row, tags[location])
-                    recovered += [location] if failure else []
                 elif failure and failure.attempt == attempt_on(found):
                     self.fail(failure)
                 else:
                     tasks.append(Task(found, tags[location]))
 
-            if failures or retagged or recovered:
+            if failures or retagged:
                 with shared_writer(connection):
                     add_tags(connection, retagged)
                     put_failures(connection, failures)
-                    delete_failures(connection, recovered)
         self.report.retagged += len(retagged)
         self.progress(len(chunk) - len(tasks))
         return tasks

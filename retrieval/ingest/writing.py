@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from psycopg import Connection
 
 from retrieval.ingest.describing import Description
-from retrieval.store.failures import Failure, delete_failures, put_failures
+from retrieval.store.failures import Failure, put_failures
 from retrieval.store.files import FileRow, Metadata, delete_files, put_files, rows_at, rows_of
 from retrieval.store.images import add_images, ids_of, write_triangles
 from retrieval.store.index import Index, shared_writer
@@ -49,7 +49,6 @@ def write_batch(
         add_roots(connection, roots)
         new_ids = _write_images(connection, entries)
         outcomes = _write_files(connection, entries, new_ids)
-        delete_failures(connection, [entry.location for entry in entries])
         put_failures(connection, failures)
     return outcomes
 

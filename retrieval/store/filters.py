@@ -19,8 +19,10 @@ _CONDITION = re.compile(r"([^=<>]+?)(!=|<=|>=|=|<|>)(.*)", re.DOTALL)
 
 # These patterns mean the same to Python and to PostgreSQL. The bounds keep casts from overflowing.
 _NUMBER = r"^\s*[-+]?([0-9]{1,40}(\.[0-9]{0,40})?|\.[0-9]{1,40})([eE][-+]?[0-9]{1,3})?\s*$"
-_DATE = r"^[0-9]{4}([-/:][0-9]{2}([-/:][0-9]{2}([T ][0-9]{2}:[0-9]{2}(:[0-9]{2})?)?)?)?"
-_TIME_ZONE = r"(\.[0-9]+)?(Z|[-+][0-9:]+)?$"
+_DAY = r"[12][0-9]{3}([-/:](0[1-9]|1[0-2])([-/:][0-3][0-9](%s)?)?)?"
+_TIME = r"[T ][0-9]{2}:[0-9]{2}(:[0-9]{2})?"
+_DATE = "^" + _DAY % _TIME
+_DATE_WITH_ZONE = "^" + _DAY % (_TIME + r"(\.[0-9]+)? ?(Z|[-+][0-9:]+)?") + "$"
 
 
 @dataclass(frozen=True)
@@ -79,11 +81,12 @@ class Condition:
         """A test of one value, which is null if the two cannot be compared."""
         cases = []
         if self.is_date:
-            # Cutting to the bound's precision makes 2020-06 stand for the whole of June.
+            # Digits alone, filled up from New Year's midnight. Cutting them to the bound's
+            # precision makes 2020-06 stand for the whole of June.
             cases.append(
-                "WHEN value ~ {date} AND value !~ {number} THEN"
-                " rpad(regexp_replace(substring(value FROM {date_digits}), '[^0-9]', '', 'g'),"
-                " length({digits}), '0') COLLATE \"C\" {operator} {digits}"
+                "WHEN value ~ {date} THEN left(overlay('00000101000000' PLACING"
+                " regexp_replace(substring(value FROM {date_digits}), '[^0-9]', '', 'g') FROM 1),"
+                ' length({digits})) COLLATE "C" {operator} {digits}'
             )
         if self.is_number and self.is_range:
             cases.append("WHEN value ~ {number} THEN value::numeric {operator} {value}::numeric")
@@ -97,7 +100,7 @@ class Condition:
             value=self.value,
             digits=re.sub("[^0-9]", "", self.value),
             number=_NUMBER,
-            date=_DATE + _TIME_ZONE,
+            date=_DATE_WITH_ZONE,
             date_digits=f"({_DATE})",
         )
 

@@ -39,8 +39,9 @@ def write_triangles(
     owners = np.repeat(list(images), list(map(len, each)))
     # In key order, consecutive insertions into the B-tree find their pages still in the cache.
     order = np.argsort(signatures["k1"])
-    rows = np.empty(len(order), [*signatures.dtype.descr, ("image_id", np.int32)])
-    rows[list(signatures.dtype.names or ())] = signatures.take(order)
+    fields = {name: signatures.dtype[name] for name in signatures.dtype.names or ()}
+    rows = np.empty(len(order), [*fields.items(), ("image_id", np.int32)])
+    rows[list(fields)] = signatures.take(order)
     rows["image_id"] = owners[order]
     copy_rows(connection, "signatures", rows)
 

@@ -1,13 +1,15 @@
 """What a collection's rows were made with: its settings and vocabularies."""
 
+import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from psycopg import Connection
+from psycopg.errors import LockNotAvailable
 from psycopg.types.json import Jsonb
 
 from retrieval.errors import RetrievalError
@@ -17,6 +19,8 @@ from retrieval.store.schema import collection_name, require_current
 if TYPE_CHECKING:
     from retrieval.regions.blobs import BlobVocabulary
     from retrieval.triangles.vocabulary import Vocabulary
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -93,19 +97,25 @@ def replace_index(
     )
 
 
-@contextmanager
-def shared_writer(connection: Connection) -> Iterator[None]:
+def shared_writer(connection: Connection) -> AbstractContextManager[None]:
     """A transaction that adds rows beside others like it, while the index cannot change."""
-    with connection.transaction():
-        connection.execute("LOCK collection IN ROW EXCLUSIVE MODE")
-        yield
+    return _locked(connection, "LOCK collection IN ROW EXCLUSIVE MODE")
+
+
+def sole_writer(connection: Connection) -> AbstractContextManager[None]:
+    """A transaction that every other writer waits for. Searches carry on."""
+    return _locked(connection, "LOCK collection IN SHARE ROW EXCLUSIVE MODE")
 
 
 @contextmanager
-def sole_writer(connection: Connection) -> Iterator[None]:
-    """A transaction that every other writer waits for. Searches carry on."""
+def _locked(connection: Connection, lock: str) -> Iterator[None]:
     with connection.transaction():
-        connection.execute("LOCK collection IN SHARE ROW EXCLUSIVE MODE")
+        try:
+            with connection.transaction():
+                connection.execute(f"SET LOCAL lock_timeout = '5s'; {lock}; RESET lock_timeout")
+        except LockNotAvailable:
+            log.warning("Waiting for another command that is changing the collection…")
+            connection.execute(lock)
         yield
 
 

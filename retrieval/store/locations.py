@@ -23,10 +23,6 @@ def at_or_under(location: Location) -> sql.Composed:
     )
 
 
-def is_at_or_under(location: Location, folder: Location) -> bool:
-    return (location + b"/").startswith(folder.rstrip(b"/") + b"/")
-
-
 def is_gone(location: Location) -> bool:
     """Whether there is certainly nothing at this path. A refusal or an I/O error is not that."""
     try:

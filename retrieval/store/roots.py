@@ -1,12 +1,12 @@
 """The `roots` table, which tells files that are offline from files that were deleted."""
 
-import os
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 
 from psycopg import Connection
 
-from retrieval.store.locations import Location, readable
+from retrieval.store.files import rows_where
+from retrieval.store.locations import Location, at_or_under, is_gone, readable
 from retrieval.store.statements import statement
 
 
@@ -26,22 +26,24 @@ class Roots:
     """The collection's roots, each looked at on disk at most once."""
 
     def __init__(self, connection: Connection) -> None:
-        self.all: set[Location] = {
-            root for (root,) in connection.execute("SELECT location FROM roots")
-        }
-        self._is_offline = cache(is_offline)
+        self._all = {root for (root,) in connection.execute("SELECT location FROM roots")}
+        self._is_offline = cache(partial(_is_offline, connection))
+
+    def offline(self) -> list[Location]:
+        return sorted(filter(self._is_offline, self._all))
 
     def offline_above(self, location: Location) -> Location | None:
-        """The outermost root above a file that is gone, empty or unreadable, if there is one."""
+        """The outermost offline root above a file, if there is one."""
         parts = location.split(b"/")
         folders = (b"/".join(parts[:depth]) for depth in range(2, len(parts)))
-        return next((root for root in folders if root in self.all and self._is_offline(root)), None)
+        return next(
+            (root for root in folders if root in self._all and self._is_offline(root)), None
+        )
 
 
-def is_offline(root: Location) -> bool:
-    """An unmounted disk leaves no folder, or an empty one but for a desktop's hidden files."""
-    try:
-        with os.scandir(root) as entries:
-            return all(entry.name.startswith(b".") for entry in entries)
-    except OSError:
-        return True
+def _is_offline(connection: Connection, root: Location) -> bool:
+    """A disk that is not mounted leaves no folder, or one with none of its files."""
+    gone = (
+        is_gone(row.location) for row in rows_where(connection, at_or_under(root)) if row.is_on_disk
+    )
+    return next(gone, False) and (is_gone(root) or all(gone))

@@ -43,7 +43,9 @@ def revision(connection: Connection) -> str | None:
         raise RetrievalError(
             f"the schema {name} was not made by retrieval; choose another name with --collection"
         )
-    [(found,)] = connection.execute(f"SELECT version_num FROM {VERSION_TABLE}")
+    [(found,)] = connection.execute(
+        f"SELECT coalesce(max(version_num), '0000') FROM {VERSION_TABLE}"
+    )
     if found > head():
         raise RetrievalError(
             f"collection {name} was made by a newer retrieval (schema {found}, and this one "

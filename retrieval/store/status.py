@@ -9,9 +9,9 @@ from sqlalchemy import ColumnElement, Table, func, select, text
 from retrieval.settings import IndexSettings
 from retrieval.store.database import Database
 from retrieval.store.index import load_index
-from retrieval.store.roots import is_offline
+from retrieval.store.roots import Roots
 from retrieval.store.statements import statement
-from retrieval.store.tables import failures, files, image_keypoints, images, roots, signatures
+from retrieval.store.tables import failures, files, image_keypoints, images, signatures
 
 # Counting more rows than this would keep the user waiting.
 _MOST_IMAGES_FOR_AN_EXACT_COUNT = 5000
@@ -39,6 +39,7 @@ class CollectionStatus:
 def status(database: Database) -> CollectionStatus:
     with database.connection() as connection:
         index = load_index(connection)
+        offline = Roots(connection).offline()
     engine = database.engine.execution_options(isolation_level="REPEATABLE READ")
     with database.plain_errors(), engine.connect() as snapshot:
 
@@ -50,7 +51,6 @@ def status(database: Database) -> CollectionStatus:
         image_count = count(images)
         size, estimate = snapshot.execute(text(statement("collection_size"))).one()
         is_large = image_count > _MOST_IMAGES_FOR_AN_EXACT_COUNT and estimate > 0
-        folders = snapshot.scalars(select(roots.c.location).order_by(roots.c.location)).all()
         failed = select(failures.c.location, failures.c.reason).order_by(failures.c.location)
         return CollectionStatus(
             database=database.place,
@@ -62,6 +62,6 @@ def status(database: Database) -> CollectionStatus:
             settings=index.settings,
             built_at=index.built_at,
             outdated=count(image_keypoints, image_keypoints.c.outdated),
-            offline=[os.fsdecode(folder) for folder in folders if is_offline(folder)],
+            offline=list(map(os.fsdecode, offline)),
             failures={os.fsdecode(path): reason for path, reason in snapshot.execute(failed)},
         )

@@ -51,9 +51,9 @@ def tidy(connection: Connection) -> None:
     connection.execute("SET default_statistics_target = 10")
     build_deferred_indexes(connection)
     # A table that is being vacuumed or rebuilt already is not worth waiting for.
-    connection.execute("VACUUM (ANALYZE, SKIP_LOCKED, TRUNCATE false) signatures")
+    connection.execute("VACUUM (ANALYZE, SKIP_LOCKED, TRUNCATE false) signatures, region_keys")
     connection.execute(
-        "ANALYZE (SKIP_LOCKED) images, files, image_keypoints, regions, region_edges"
+        "ANALYZE (SKIP_LOCKED) images, files, image_keypoints, region_graphs, regions, region_edges"
     )
     connection.execute("RESET default_statistics_target")
 
@@ -61,6 +61,10 @@ def tidy(connection: Connection) -> None:
 def compact_indexes(connection: Connection) -> None:
     """Shed the dead entries that a rebuild leaves, without holding up searches."""
     with suppress(errors.InsufficientPrivilege):
+        # What an interrupted compaction leaves behind.
+        for name in "signatures_key", "signatures_image":
+            for leftover in f"{name}_ccnew", f"{name}_ccold":
+                connection.execute(f"DROP INDEX CONCURRENTLY IF EXISTS {leftover}")
         connection.execute("REINDEX TABLE CONCURRENTLY signatures")
 
 

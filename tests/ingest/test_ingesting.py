@@ -1,0 +1,223 @@
+import os
+import shutil
+
+import pytest
+from PIL import ExifTags, Image
+
+from retrieval import RetrievalError
+from retrieval.ingest import pipeline, planning
+from tests.libraries import contents, files, jpeg, library, pixels, rows
+
+
+@pytest.fixture
+def photos(tmp_path):
+    return library(tmp_path / "photos", range(3))
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    """The names of the files that ingests open."""
+    names, read_file = [], pipeline.read_file
+    monkeypatch.setattr(
+        pipeline, "read_file", lambda path: names.append(path.name) or read_file(path)
+    )
+    return names
+
+
+def test_stores_each_image_with_its_rows(collection, photos):
+    assert collection.ingest(photos).added == 3
+    assert rows(collection, "SELECT id, width, height FROM images ORDER BY id") == [
+        (id, 160, 120) for id in (1, 2, 3)
+    ]
+    assert files(collection, photos) == {f"{n}.jpg": (n + 1, {}) for n in range(3)}
+    assert all(len(contents(collection)[table]) == 3 for table in ("signatures", "regions"))
+
+
+def test_leaves_signatures_ready_for_index_only_scans(collection, photos):
+    collection.ingest(photos)
+    query = "SELECT relallvisible, relpages FROM pg_class WHERE oid = 'signatures'::regclass"
+    [(visible, pages)] = rows(collection, query)
+    assert visible == pages > 0
+
+
+def test_a_second_ingest_reads_only_what_is_new(collection, photos, reads):
+    collection.ingest(photos)
+    reads.clear()
+    report = collection.ingest(library(photos, [7]))
+    assert (report.added, report.unchanged, reads) == (1, 3, ["7.jpg"])
+
+
+def test_a_touched_file_is_not_described_again(collection, photos, monkeypatch):
+    collection.ingest(photos)
+    os.utime(photos / "0.jpg", (1, 1))
+    monkeypatch.delattr(pipeline, "describe")
+    assert collection.ingest(photos).unchanged == 3
+
+
+def test_a_replaced_file_keeps_its_tags_but_not_its_old_content(collection, photos):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Model] = "Brownie"
+    (photos / "0.jpg").write_bytes(jpeg(0, exif=exif))
+    collection.ingest(photos, tags={"owner": "ann"})
+    assert files(collection, photos)["0.jpg"] == (1, {"owner": "ann", "camera": "Brownie"})
+    (photos / "0.jpg").write_bytes(jpeg(9))
+    assert collection.ingest(photos).replaced == 1
+    assert files(collection, photos)["0.jpg"] == (4, {"owner": "ann"})
+    assert rows(collection, "SELECT DISTINCT image_id FROM signatures ORDER BY 1") == [
+        (2,),
+        (3,),
+        (4,),
+    ]
+
+
+def test_content_that_shifts_between_names_keeps_its_id(collection, photos, monkeypatch):
+    monkeypatch.setattr(pipeline, "BATCH_FILES", 1)
+    collection.ingest(photos)
+    (photos / "0.jpg").rename(photos / "z.jpg")
+    (photos / "0.jpg").write_bytes(jpeg(9))
+    collection.ingest(photos)
+    assert files(collection, photos)["z.jpg"][0] == 1
+
+
+def test_a_moved_file_keeps_its_id_and_tags(collection, photos):
+    collection.ingest(photos, tags={"owner": "ann"})
+    shutil.copy(photos / "0.jpg", photos / "renamed.jpg")
+    (photos / "0.jpg").unlink()
+    assert collection.ingest(photos).moved == 1
+    assert files(collection, photos)["renamed.jpg"] == (1, {"owner": "ann"})
+    assert "0.jpg" not in files(collection, photos)
+
+
+def test_a_renamed_root_is_followed_and_copies_keep_their_own_tags(collection, tmp_path):
+    for split in "train", "test":
+        collection.ingest(library(tmp_path / "old" / split, [0]), tags={"split": split})
+    collection.ingest((tmp_path / "old").rename(tmp_path / "new"))
+    assert files(collection, tmp_path) == {
+        "new/train/0.jpg": (1, {"split": "train"}),
+        "new/test/0.jpg": (1, {"split": "test"}),
+    }
+
+
+def test_a_copy_does_not_displace_a_file_that_is_only_offline(collection, photos, tmp_path):
+    collection.ingest(photos, tags={"split": "train"})
+    photos.rename(tmp_path / "unmounted")
+    collection.ingest(library(tmp_path / "local", [0]), tags={"split": "test"})
+    assert files(collection, tmp_path)["photos/0.jpg"] == (1, {"split": "train"})
+    assert files(collection, tmp_path)["local/0.jpg"] == (1, {"split": "test"})
+
+
+def test_copies_share_one_image(collection, photos):
+    shutil.copy(photos / "0.jpg", photos / "same batch.jpg")
+    first = collection.ingest(photos)
+    shutil.copy(photos / "0.jpg", photos / "later.jpg")
+    assert (first.added, first.copied, collection.ingest(photos).copied) == (3, 1, 1)
+    assert [id for id, _ in files(collection, photos).values()].count(1) == 3
+
+
+def test_a_failure_is_remembered_until_the_file_or_the_decoders_change(
+    collection, photos, reads, monkeypatch
+):
+    broken = photos / "broken.jpg"
+    broken.write_bytes(b"not a picture")
+    for _ in range(2):
+        assert collection.ingest(photos).failed == {str(broken): "not a picture in a known format"}
+    assert reads.count("broken.jpg") == 1
+    monkeypatch.setattr(planning, "_decoders", lambda: "a later Pillow")
+    collection.ingest(photos)
+    assert reads.count("broken.jpg") == 2
+    broken.write_bytes(jpeg(9))
+    assert collection.ingest(photos).added == 1
+    assert collection.status().failures == {}
+
+
+def test_raw_files_are_named_and_junk_is_not(collection, photos):
+    (photos / "shot.NEF").write_bytes(b"raw")
+    (photos / "._0.jpg").write_bytes(b"junk")
+    collection.ingest(photos)
+    collection.ingest(photos / "0.jpg")
+    assert list(collection.status().failures) == [str(photos / "shot.NEF")]
+    collection.ingest(photos, exclude="*.NEF")
+    assert collection.status().failures == {}
+
+
+def test_a_blank_picture_is_stored_without_signatures(collection, tmp_path):
+    Image.new("RGB", (1, 1)).save(tmp_path / "dot.png")
+    assert collection.ingest(tmp_path / "dot.png").added == 1
+    assert collection.status().signatures == 0
+
+
+def test_names_that_are_not_utf8_stay_distinct_and_openable(collection, tmp_path):
+    names = [b"caf\xe9.jpg", rb"caf\xe9.jpg", b"it's\n100%s.jpg"]
+    paths = [tmp_path / os.fsdecode(name) for name in names]
+    for seed, path in enumerate(paths):
+        path.write_bytes(jpeg(seed))
+    assert collection.ingest(tmp_path).added == 3
+    assert collection.ingest(tmp_path).unchanged == 3
+    assert [collection.search(path).results[0].path for path in paths] == list(map(str, paths))
+
+
+def test_metadata_rows_override_tags_and_reach_files_stored_earlier(collection, photos, tmp_path):
+    collection.ingest(photos / "0.jpg")
+    sheet = tmp_path / "sheet.csv"
+    sheet.write_text("Path,Code\nphotos/0.jpg,007\nphotos/1.jpg,=1+1\nphotos/none.jpg,x\n")
+    report = collection.ingest(
+        [photos / "1.jpg", photos / "2.jpg"], tags={"CODE": "-"}, metadata=sheet
+    )
+    assert [files(collection, photos)[f"{n}.jpg"][1]["code"] for n in range(3)] == [
+        "007",
+        "=1+1",
+        "-",
+    ]
+    assert (report.retagged, report.unmatched_rows) == (1, [4])
+
+
+def test_retagging_reads_nothing(collection, photos, reads):
+    collection.ingest(photos, tags={"a": "1", "b": "1"})
+    reads.clear()
+    assert collection.ingest(photos, tags={"b": "2"}).retagged == 3
+    assert (files(collection, photos)["0.jpg"][1], reads) == ({"a": "1", "b": "2"}, [])
+
+
+def test_shards_divide_the_files(collection, tmp_path):
+    photos = library(tmp_path, range(12))
+    reports = [collection.ingest(photos, shard=f"{part}/3") for part in (1, 2, 3)]
+    assert sum(report.added for report in reports) == 12
+    assert not any(report.unchanged for report in reports)
+
+
+def test_bytes_and_arrays_are_added_under_names(collection, photos):
+    first = collection.add("s3://bucket/a", jpeg(0), tags={"n": 1})
+    assert collection.add("frame", pixels(1)) == collection.add("again", pixels(1)) != first
+    collection.add("frame", pixels(2))
+    assert collection.ingest(photos).copied == 1
+    assert collection.prune().paths == []
+    [result] = collection.search(jpeg(0), where="n=1").results
+    assert (result.id, result.paths) == (first, ["s3://bucket/a"])
+    assert collection.remove("frame").images == 1
+
+
+def test_another_detail_is_refused_with_the_way_out(collection, photos):
+    collection.ingest(photos, detail="low")
+    with pytest.raises(RetrievalError, match="retrieval reindex --detail high"):
+        collection.ingest(photos, detail="high")
+    collection.ingest(library(photos, [9]))
+    assert collection.status().settings.detail == "low"
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"shard": "3/2"}, "--shard"),
+        ({"jobs": 0}, "--jobs"),
+        ({"detail": "finest"}, "--detail"),
+        ({"tags": {"a=b": "c"}}, "a key is text"),
+        ({"tags": {"a": "\0"}}, "NUL"),
+        ({"tags": {"a": float("nan")}}, "JSON"),
+        ({"metadata": "absent.csv"}, "absent.csv"),
+    ],
+)
+def test_bad_options_are_refused_before_anything_is_made(collection, photos, options, cause):
+    with pytest.raises(RetrievalError, match=cause):
+        collection.ingest(photos, **options)
+    with pytest.raises(RetrievalError, match="there is no collection"):
+        collection.status()

@@ -1,0 +1,109 @@
+import pytest
+from alembic import command
+from alembic.autogenerate import compare_metadata
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from psycopg import sql
+
+from retrieval import RetrievalError
+from retrieval.store import region_tables, schema, tables  # noqa: F401
+from retrieval.store.statements import MIGRATIONS
+from retrieval.store.upkeep import build_deferred_indexes, defer_indexes, indexes_are_deferred
+from tests.libraries import contents, jpeg, rows
+
+ALEMBIC_INI = MIGRATIONS.parent / "alembic.ini"
+
+
+def definitions(collection):
+    """Constraints and indexes as PostgreSQL spells them, which Alembic compares only in part."""
+    constraints = rows(
+        collection,
+        "SELECT conrelid::regclass::text, pg_get_constraintdef(c.oid) FROM pg_constraint AS c"
+        " JOIN pg_namespace AS n ON n.oid = connamespace WHERE nspname = current_schema()",
+    )
+    found = constraints + contents(collection)["indexes"]
+    return {row for row in found if not row[0].startswith(schema.VERSION_TABLE)}
+
+
+def test_the_migrations_produce_the_declared_schema(collection, database, new_collection):
+    options = {"version_table": schema.VERSION_TABLE, "compare_server_default": True}
+    with database.engine.connect() as connection:
+        context = MigrationContext.configure(connection, opts=options)
+        assert compare_metadata(context, tables.metadata) == []
+    with new_collection() as declared:
+        with declared.database.engine.begin() as transaction:
+            schema.claim(transaction, declared.database.name)
+            tables.metadata.create_all(transaction)
+        assert definitions(declared) == definitions(collection)
+
+
+def test_every_table_and_column_is_explained(collection, database):
+    unexplained = """
+        SELECT relname, attname
+        FROM pg_class AS c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0
+        WHERE relnamespace = current_schema()::regnamespace AND relkind IN ('r', 'v')
+          AND obj_description(c.oid) || col_description(c.oid, attnum) IS NULL
+    """
+    assert rows(collection, unexplained) == []
+
+
+def test_deferred_indexes_come_back_as_the_migrations_made_them(collection, connection):
+    before = definitions(collection)
+    defer_indexes(connection)
+    assert indexes_are_deferred(connection)
+    build_deferred_indexes(connection)
+    assert definitions(collection) == before
+
+
+def test_indexes_are_not_deferred_once_there_is_an_image(collection, connection):
+    collection.add("first", jpeg(0))
+    defer_indexes(connection)
+    assert not indexes_are_deferred(connection)
+
+
+def test_plain_alembic_works(db, collection, monkeypatch):
+    monkeypatch.setenv("RETRIEVAL_DB", db)
+    monkeypatch.setenv("RETRIEVAL_COLLECTION", collection.database.name)
+    config = Config(ALEMBIC_INI)
+    assert ScriptDirectory.from_config(config).get_current_head() == schema.head()
+    command.upgrade(config, "head")
+    command.downgrade(config, "base")
+    command.upgrade(config, "head")
+    assert collection.add("first", jpeg(0)) == 1
+
+
+def test_a_foreign_schema_is_refused_untouched(collection):
+    rows(collection, sql.SQL("CREATE SCHEMA {}").format(sql.Identifier(collection.database.name)))
+    rows(collection, "CREATE TABLE signatures (name text)")
+    for use in (
+        collection.status,
+        lambda: collection.add("a", jpeg(0)),
+        lambda: collection.search(1),
+    ):
+        with pytest.raises(RetrievalError, match="not made by retrieval"):
+            use()
+    assert rows(
+        collection, "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
+    ) == [("signatures",)]
+
+
+def test_a_newer_schema_is_refused_untouched(collection, database):
+    rows(collection, "UPDATE retrieval_version SET version_num = '9999'")
+    for use in (
+        collection.status,
+        lambda: collection.add("a", jpeg(0)),
+        lambda: schema.upgrade(database),
+    ):
+        with pytest.raises(RetrievalError, match="newer retrieval"):
+            use()
+    assert rows(collection, "TABLE retrieval_version") == [("9999",)]
+
+
+def test_an_older_schema_waits_for_an_upgrade(collection):
+    with collection.database.engine.begin() as transaction:
+        schema.migrate(transaction, collection.database.name, "0001")
+    with pytest.raises(RetrievalError, match="retrieval db upgrade"):
+        collection.add("a", jpeg(0))
+    schema.upgrade(collection.database)
+    assert collection.add("a", jpeg(0)) == 1
