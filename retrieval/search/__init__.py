@@ -1,0 +1,1 @@
+"""Workflows that answer queries: they join the algorithms to the store."""

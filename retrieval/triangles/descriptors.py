@@ -1,0 +1,78 @@
+"""Compact descriptors: gradient histograms projected to 32 signed bytes.
+
+The first half of a descriptor is unchanged when its patch is mirrored and the second half changes
+sign, so one description serves both a picture and its mirror image.
+"""
+
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from retrieval.compiled import kernel
+
+DIMENSIONS = 32
+EVEN = DIMENSIONS // 2
+LENGTH = 200  # every descriptor's norm, which makes good use of a signed byte
+LOOK_ALIKE = 0.85  # the cosine above which two points of one picture repeat each other
+
+MIRROR_SIGNS = np.int8([1] * EVEN + [-1] * (DIMENSIONS - EVEN))
+
+
+@cache
+def default_projection() -> np.ndarray:
+    """The shipped (HISTOGRAM + 1, DIMENSIONS) affine map; its last row is the offset."""
+    with (files(__package__) / "projection.npy").open("rb") as file:
+        return np.load(file)
+
+
+def project(histograms: np.ndarray, projection: np.ndarray) -> np.ndarray:
+    descriptors = np.empty((len(histograms), DIMENSIONS), np.int8)
+    _project(histograms, np.ascontiguousarray(projection[:-1].T), projection[-1], descriptors)
+    return descriptors
+
+
+@kernel
+def _project(
+    histograms: np.ndarray, axes: np.ndarray, offset: np.ndarray, descriptors: np.ndarray
+) -> None:
+    # A loop and not BLAS, whose own threads would fight the workers for the cores.
+    values = np.empty(DIMENSIONS, np.float32)
+    for n in range(len(histograms)):
+        squares = np.float32(1e-12)
+        for axis in range(DIMENSIONS):
+            value = offset[axis]
+            for cell in range(axes.shape[1]):
+                value += axes[axis, cell] * histograms[n, cell]
+            values[axis] = value
+            squares += value * value
+        gain = np.float32(LENGTH) / np.sqrt(squares)
+        for axis in range(DIMENSIONS):
+            descriptors[n, axis] = min(max(np.rint(values[axis] * gain), -127), 127)
+
+
+def burstiness(descriptors: np.ndarray) -> np.ndarray:
+    """For each point, how many points of its own picture look like it, itself included.
+
+    Grids, text and stripes repeat themselves, so their agreement with another picture says little.
+    Jégou, Douze and Schmid, "On the burstiness of visual elements".
+    """
+    counts = np.ones(len(descriptors), np.int32)
+    columns = np.ascontiguousarray(descriptors.T, np.float32)
+    _count_look_alikes(columns, np.float32(LOOK_ALIKE * LENGTH**2), counts)
+    return counts
+
+
+@kernel
+def _count_look_alikes(columns: np.ndarray, threshold: float, counts: np.ndarray) -> None:
+    for n in range(len(counts)):
+        own = columns[:, n].copy()
+        found = 0
+        for other in range(n):
+            product = np.float32(0)
+            for axis in range(DIMENSIONS):
+                product += own[axis] * columns[axis, other]
+            alike = np.int32(product > threshold)
+            counts[other] += alike
+            found += alike
+        counts[n] += found

@@ -1,0 +1,74 @@
+"""From keypoints to the rows that are stored, and to the probes that look for them."""
+
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from retrieval.settings import IndexSettings
+from retrieval.triangles import signatures
+from retrieval.triangles.codes import add_codes
+from retrieval.triangles.keypoints import Points
+from retrieval.triangles.selection import select_triangles
+from retrieval.triangles.vocabulary import Vocabulary
+
+LABEL_CHOICES = 3
+LABEL_NOISE = 0.02  # a word that is further by this cosine is e times less likely in a copy
+
+# Which of its labels each corner takes in a probe. More doubtful combinations rarely pay.
+_CHOICES = np.array([c for c in product(range(LABEL_CHOICES), repeat=3) if sum(c) < LABEL_CHOICES])
+
+
+class Constellation:
+    """A picture's points with their likely labels and their triangles."""
+
+    def __init__(self, points: Points, vocabulary: Vocabulary) -> None:
+        self.points, self.vocabulary = points, vocabulary
+        self.labels, cosines = vocabulary.nearest(points.descriptors, LABEL_CHOICES)
+        odds = np.exp((cosines - cosines[:, :1]) / np.float32(LABEL_NOISE))
+        self.chances = odds / (odds[:, :1] + odds[:, 1:2] + odds[:, 2:])
+        self.triangles = select_triangles(points, self.chances[:, 0])
+
+    def stored(self, count: int) -> np.ndarray:
+        """The signatures that a collection keeps for this picture."""
+        corners = self.triangles.corners[:count]
+        rows = signatures.sign(self.points.frames, corners, self.labels[corners, 0])
+        add_codes(rows, self.points, self.vocabulary)
+        return rows
+
+    def guesses(self, count: int, among: np.ndarray | None = None) -> np.ndarray:
+        """The likeliest triangles and labels that a copy has stored, as numbers for `probes`.
+
+        `among` marks the points that may be pivots.
+        """
+        corners = self.triangles.corners
+        rows = np.arange(len(corners)) if among is None else np.flatnonzero(among[corners[:, 0]])
+        rows = rows[:count]
+        costs = np.float32(self.triangles.costs[rows])[:, None]
+        for corner in range(3):
+            costs = costs + self._label_costs[corner][corners[rows, corner]]
+        best = np.argpartition(costs.ravel(), min(count, costs.size) - 1)[:count]
+        return rows[best // len(_CHOICES)] * len(_CHOICES) + best % len(_CHOICES)
+
+    def probes(self, guesses: np.ndarray, angle_tolerance: int) -> tuple[np.ndarray, np.ndarray]:
+        """The signatures to look up for these guesses, and the pivot of each."""
+        corners = self.triangles.corners[guesses // len(_CHOICES)]
+        labels = self.labels[corners, _CHOICES[guesses % len(_CHOICES)]]
+        rows, source = signatures.probes(self.points.frames, corners, labels, angle_tolerance)
+        add_codes(rows, self.points, self.vocabulary)
+        return rows, corners[source, 0]
+
+    @cached_property
+    def _label_costs(self) -> list[np.ndarray]:
+        costs = -np.log(self.chances + np.float32(1e-9))
+        return [np.ascontiguousarray(costs[:, choices]) for choices in _CHOICES.T]
+
+
+def index_keypoints(
+    keypoints: np.ndarray, width: int, height: int, vocabulary: Vocabulary, settings: IndexSettings
+) -> tuple[np.ndarray, np.ndarray]:
+    """The keypoints with their labels, and their signatures."""
+    constellation = Constellation(Points.unpack(keypoints, width, height), vocabulary)
+    labelled = keypoints.copy()
+    labelled["label"] = constellation.labels[:, 0]
+    return labelled, constellation.stored(settings.triangles)

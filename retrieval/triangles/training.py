@@ -1,0 +1,89 @@
+"""Learning the descriptor projection and the visual words."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from retrieval.errors import RetrievalError
+from retrieval.settings import IndexSettings
+from retrieval.triangles.descriptors import EVEN, LENGTH, MIRROR_SIGNS
+from retrieval.triangles.gradients import HISTOGRAM, MIRROR
+from retrieval.triangles.keypoints import find_histograms
+from retrieval.triangles.vocabulary import RADIX, Vocabulary
+
+_ROUNDS = 25
+_SAMPLE = 300_000
+
+
+def train_vocabulary(keypoints: np.ndarray, size: int) -> Vocabulary:
+    """Spherical k-means in which a point joins a word either as it is or mirrored."""
+    from sklearn.cluster import kmeans_plusplus
+    from sklearn.preprocessing import normalize
+
+    if not 3 <= size < RADIX:
+        raise RetrievalError(f"a vocabulary has 3 to {RADIX - 1} words, not {size}")
+    if len(keypoints) < size:
+        raise RetrievalError(f"{len(keypoints)} keypoints are too few to train {size} words")
+    sample = np.random.default_rng(0).permutation(keypoints["descriptor"])[:_SAMPLE]
+    vectors = np.float32(sample) / LENGTH
+    words, _ = kmeans_plusplus(vectors[: 20 * size], size, random_state=0)
+    for _ in range(_ROUNDS):
+        nearest = Vocabulary(words).nearest(sample)[0][:, 0] - 1
+        mirrored = np.einsum("ij,ij->i", vectors[:, EVEN:], words[nearest, EVEN:]) < 0
+        aligned = np.where(mirrored[:, None], vectors * MIRROR_SIGNS, vectors)
+        sums = np.column_stack([np.bincount(nearest, axis, size) for axis in aligned.T])
+        words = np.float32(normalize(sums + 1e-3 * words))  # a word with no points stays put
+    return Vocabulary(words)
+
+
+def train_projection(pictures: Iterable[np.ndarray]) -> np.ndarray:
+    """The axes along which different points differ most, relative to one point seen twice.
+
+    Mikolajczyk and Matas, "Improving descriptors for fast tree matching by optimal linear
+    projection". The second views are synthetic, so any folder of photographs will do.
+    """
+    rng = np.random.default_rng(0)
+    pairs = [_seen_twice(pixels, rng) for pixels in pictures for _ in range(2)]
+    first, second = (np.float64(np.concatenate(views)) for views in zip(*pairs, strict=True))
+    mean = (first.mean(axis=0) + first.mean(axis=0)[MIRROR]) / 2
+    halves = [_discriminants(first - mean, first - second, parity) for parity in (1, -1)]
+    axes = np.hstack(halves)
+    return np.float32(np.vstack([axes, -mean @ axes]))
+
+
+def _discriminants(signal: np.ndarray, noise: np.ndarray, parity: int) -> np.ndarray:
+    """The best axes among those that mirroring multiplies by `parity`."""
+    cells = np.eye(HISTOGRAM)[:, np.arange(HISTOGRAM) < MIRROR]
+    basis = cells + parity * cells[MIRROR]
+    variances, axes = np.linalg.eigh(np.cov((noise @ basis).T))
+    whitening = basis @ axes / np.sqrt(variances)
+    _, principal = np.linalg.eigh(np.cov((signal @ whitening).T))
+    return whitening @ principal[:, : -EVEN - 1 : -1]
+
+
+def _seen_twice(pixels: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Histograms of the points that a picture shares with a turned, tilted, degraded copy."""
+    height, width = pixels.shape[:2]
+    side = round(max(height, width) * (scale := rng.uniform(0.5, 1.2)))
+    warp = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), scale)
+    warp[:, :2] = warp[:, :2] @ (np.eye(2) + rng.normal(0, 0.1, (2, 2)))
+    warp[:, 2] = side / 2 - warp[:, :2] @ (width / 2, height / 2)
+    copy = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.3, 1.2))
+    copy = cv2.warpAffine(copy, warp, (side, side), borderMode=cv2.BORDER_REPLICATE)
+    copy = 255 * (copy / 255) ** rng.uniform(0.6, 1.6) + rng.normal(0, 3, copy.shape)
+    quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(30, 95))]
+    copy = cv2.imdecode(cv2.imencode(".jpg", np.uint8(copy.clip(0, 255)), quality)[1], 1)
+
+    frames, _, first = find_histograms(pixels, IndexSettings())
+    seen, _, second = find_histograms(copy, IndexSettings())
+    places = frames[:, :2] * (width, height) @ warp[:, :2].T + warp[:, 2]
+    sizes = frames[:, 2] * max(width, height) * np.linalg.det(warp[:, :2]) ** 0.5
+    # A gradient turns with the inverse transpose.
+    directions = np.exp(2j * np.pi * frames[:, 3])
+    normals = np.column_stack([directions.real, directions.imag]) @ np.linalg.inv(warp[:, :2])
+    turns = np.angle((normals @ (1, 1j))[:, None] / np.exp(2j * np.pi * seen[:, 3]))
+    near = abs((places @ (1, 1j))[:, None] - side * seen[:, :2] @ (1, 1j)) < 0.7 * sizes[:, None]
+    same_size = abs(np.log(sizes[:, None] / (side * seen[:, 2]))) < 0.25
+    rows, columns = np.nonzero(near & same_size & (abs(turns) < 0.35))
+    return first[rows], second[columns]
