@@ -12,7 +12,10 @@ SHAPE = slice(120, 133)
 FEATURES = SHAPE.stop
 
 # Lightness and the two opponent colours. The 64 bins alone are too coarse to compare regions by.
-_OPPONENTS = np.array([[1, 1, 1], [3, -3, 0], [1.5, 1.5, -3]], np.float32).T / (3 * 64)
+_OPPONENTS = np.array([[1, 1, 1], [6, -6, 0], [3, 3, -6]], np.float32).T / 192
+
+LOOK_PARTS = {"bins": 64, "texture": len(MEASURES), "shape": 13, "mean colour": 3}
+"""The columns of `looks`."""
 
 
 def region_features(pixels: np.ndarray, labels: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -50,4 +53,4 @@ def looks(features: np.ndarray, colours: np.ndarray, weights: np.ndarray) -> np.
     values = balance(features, weights)
     by_direction = values[:, TEXTURE].reshape(-1, len(DIRECTIONS), len(MEASURES))
     texture = by_direction.sum(axis=1) / len(DIRECTIONS) ** 0.5
-    return np.hstack([0.6 * values[:, COLOUR], texture, values[:, SHAPE], colours @ _OPPONENTS])
+    return np.hstack([values[:, COLOUR], texture, values[:, SHAPE], colours @ _OPPONENTS])

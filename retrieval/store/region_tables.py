@@ -63,5 +63,5 @@ region_keys = sa.Table(
     column("code", BIT(256), "The vector's signs, compared by Hamming distance."),
     sa.Index("region_keys_cell", "cell", postgresql_include=["image_id", "code"]),
     sa.Index("region_keys_image", "image_id"),
-    comment="The shortlist's index: a row for each image's palette, its layout and each region.",
+    comment="The shortlist: a row for the palette, the layout and each region of an image.",
 )

@@ -1,0 +1,54 @@
+"""Choosing the group of regions that a box around part of a picture stands for."""
+
+import numpy as np
+
+from retrieval.regions.topology import NO_PARENT, adjacency_matrix
+
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, as shares of a picture's width and height."""
+
+WHOLE: Box = (0, 0, 1, 1)
+
+_INSIDE = 0.8
+"""How much of a region's own box must lie in the box."""
+_CONTEXT = 3
+"""A stored picture is segmented whole, so a box is segmented with this many times its side."""
+
+
+def surroundings(box: Box) -> Box:
+    """The part of the picture to segment: all of it, unless the box would be too small to see."""
+    start, end = np.array(box[:2]), np.array(box[2:])
+    if np.prod(end - start) * _CONTEXT**2 > 0.5:
+        return WHOLE
+    extent = np.minimum((end - start) * _CONTEXT, 1)
+    corner = np.clip((start + end - extent) / 2, 0, 1 - extent)
+    return (*corner, *corner + extent)
+
+
+def placed(regions: np.ndarray, part: Box) -> np.ndarray:
+    """The regions of a part of a picture, in shares of the whole."""
+    corner, extent = np.array(part[:2]), np.subtract(part[2:], part[:2])
+    regions = regions.copy()
+    regions["centre"] = corner + regions["centre"] * extent
+    regions["box"] = np.tile(corner, 2) + regions["box"] * np.tile(extent, 2)
+    regions["area"] *= extent.prod()
+    return regions
+
+
+def members(regions: np.ndarray, box: Box) -> np.ndarray:
+    """The numbers of the regions within the box or, if there is none, of the one that fills it."""
+    starts, ends = regions["box"][:, :2], regions["box"][:, 2:]
+    overlap = np.maximum(np.minimum(ends, box[2:]) - np.maximum(starts, box[:2]), 0)
+    inside = overlap.prod(axis=1) / (ends - starts).prod(axis=1)
+    within = np.flatnonzero(inside >= _INSIDE)
+    return within if len(within) else np.argmax(inside * regions["area"], keepdims=True)
+
+
+def subgraph(regions: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """These regions alone, with their neighbours and parents renumbered."""
+    group = regions[numbers]
+    touching = adjacency_matrix(group["neighbours"], len(regions))[:, numbers]
+    group["neighbours"] = touching @ (1 << np.arange(len(numbers)))
+    renumbered = {old: new for new, old in enumerate(numbers.tolist())}
+    group["parent"] = [renumbered.get(parent, NO_PARENT) for parent in group["parent"].tolist()]
+    return group
