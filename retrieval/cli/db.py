@@ -77,7 +77,7 @@ def backup(
     db: DbOption = None,
     collection: CollectionOption = None,
 ) -> None:
-    """Save the collection's index and metadata, but not its pictures, to one file.
+    """Save the collection, without its pictures, to one file.
 
     Example: retrieval db backup photos.backup
     """

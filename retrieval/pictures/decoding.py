@@ -183,7 +183,7 @@ def _load_truncated_jpeg(data: bytes, pixels: int | None) -> Image.Image:
     image = formats.open_picture(data + _END_OF_JPEG)
     _draft(image, pixels)
     samples = np.asarray(image)
-    is_filler = np.isin(samples, _FILLER).reshape(image.height, -1).all(axis=1)
+    is_filler = np.atleast_3d(np.isin(samples, _FILLER)).min(axis=(1, 2))
     missing = np.logical_and.accumulate(is_filler[::-1]).mean()
     if missing > _MOST_MISSING:
         raise UnreadablePicture(f"truncated JPEG file: {missing:.0%} of the picture is missing")

@@ -60,8 +60,9 @@ def _explained(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        cause = "it is a file" if isinstance(error, FileExistsError) else str(error)
-        raise RetrievalError(f"cannot use {folder} as a database folder: {cause}") from error
+        cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+        where = f" ({error.filename})" if error.filename not in (None, str(folder)) else ""
+        raise RetrievalError(f"cannot use {folder} as a database folder: {cause}{where}") from error
 
 
 @contextlib.contextmanager

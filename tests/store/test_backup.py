@@ -1,14 +1,17 @@
 import json
+import shutil
 import stat
+import tempfile
 import zipfile
+from pathlib import Path
 
 import psycopg
 import pytest
 from psycopg import sql
 
 from retrieval.errors import RetrievalError
+from retrieval.store import accounts, binaries, schema, server
 from retrieval.store import backup as backup_module
-from retrieval.store import binaries, schema, server
 from retrieval.store.backup import MANIFEST, backup, tables_of
 from retrieval.store.database import Database
 from retrieval.store.restore import restore
@@ -84,6 +87,9 @@ def test_it_moves_to_another_version_and_back_with_no_superuser(
         major = connection.info.server_version // 10000
     other = next(found for found in binaries.bundled() if binaries.major_version(found) != major)
     monkeypatch.setenv("RETRIEVAL_PG_BIN", str(other))
+    public = Path(tempfile.mkdtemp(dir="/tmp"))
+    public.chmod(0o755)
+    monkeypatch.setattr(accounts, "PUBLIC_BINARIES", public)
     try:
         url = server.ensure_running(tmp_path / "other")
         with psycopg.connect(url) as admin:
@@ -94,6 +100,7 @@ def test_it_moves_to_another_version_and_back_with_no_superuser(
         there.close()
     finally:
         server.stop(tmp_path / "other")
+        shutil.rmtree(public)
     back = new_collection().database
     restore(back, file)
     assert rows(back) == rows(source)
