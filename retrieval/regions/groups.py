@@ -11,6 +11,7 @@ WHOLE: Box = (0, 0, 1, 1)
 
 _INSIDE = 0.8
 """How much of a region's own box must lie in the box."""
+_NEARLY_EMPTY = 0.1
 _CONTEXT = 3
 """A stored picture is segmented whole, so a box is segmented with this many times its side."""
 
@@ -36,12 +37,15 @@ def placed(regions: np.ndarray, part: Box) -> np.ndarray:
 
 
 def members(regions: np.ndarray, box: Box) -> np.ndarray:
-    """The numbers of the regions within the box or, if there is none, of the one that fills it."""
+    """The numbers of the regions within the box and, if they leave it empty, of the one behind."""
     starts, ends = regions["box"][:, :2], regions["box"][:, 2:]
-    overlap = np.maximum(np.minimum(ends, box[2:]) - np.maximum(starts, box[:2]), 0)
-    inside = overlap.prod(axis=1) / (ends - starts).prod(axis=1)
-    within = np.flatnonzero(inside >= _INSIDE)
-    return within if len(within) else np.argmax(inside * regions["area"], keepdims=True)
+    overlap = np.maximum(np.minimum(ends, box[2:]) - np.maximum(starts, box[:2]), 0).prod(axis=1)
+    extent = (ends - starts).prod(axis=1)
+    chosen = overlap >= _INSIDE * extent
+    if regions["area"][chosen].sum() <= _NEARLY_EMPTY * np.subtract(box[2:], box[:2]).prod():
+        # Of the regions whose boxes cover it, the tightest is the likeliest to be there.
+        chosen[np.where(overlap >= _INSIDE * overlap.max(), extent, np.inf).argmin()] = True
+    return np.flatnonzero(chosen)
 
 
 def subgraph(regions: np.ndarray, numbers: np.ndarray) -> np.ndarray:

@@ -32,9 +32,12 @@ def haralick(grey: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
     """The measures of each of `count` regions, as (count, 4 directions, 14).
 
     `grey` and `labels` are uint8 (h, w). Only pairs of pixels within one region count. Entropies
-    are in bits. A region of one grey level, or with no pair in a direction, has correlation 1.
+    are in bits. A region of one grey level has correlation 1.
     """
     matrices = _cooccurrences(grey // (256 // GREY_LEVELS), labels, count)
+    # A thin line has no pairs across it, and takes those along it instead.
+    region, direction = np.nonzero(~matrices.any(axis=(2, 3)))
+    matrices[region, direction] = matrices[region].sum(axis=1)
     matrices = matrices.reshape(-1, GREY_LEVELS, GREY_LEVELS)
     measures = np.empty((len(matrices), len(MEASURES)))
     for_eigenvalues = np.zeros_like(matrices)
@@ -77,7 +80,7 @@ def _measure(matrices: np.ndarray, measures: np.ndarray, normalised: np.ndarray)
     for index in range(len(matrices)):
         counts = matrices[index]
         pairs = counts.sum()
-        if pairs == 0:
+        if pairs == 0:  # A lone pixel.
             counts[0, 0] = pairs = 1.0
         marginal = np.zeros(GREY_LEVELS)
         sums = np.zeros(2 * GREY_LEVELS - 1)
