@@ -71,9 +71,7 @@ def main() -> None:
         try:
             # Starts the server and compiles the kernels, neither of which is being measured.
             ingest(link(pictures[:10], scratch / "warm"), scratch / "database", "warm")
-            print(
-                "| Files | Files/s | Peak MB | KB an image | Unchanged rerun | 1,000 more, files/s |"
-            )
+            print("| Files | Files/s | Peak MB | KB an image | Rerun | 1,000 more, files/s |")
             print("| --- " * 6 + "|")
             for size in given.sizes:
                 print(measure(pictures, size, scratch), flush=True)

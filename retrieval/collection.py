@@ -120,6 +120,12 @@ class Collection:
         settings = settings_for(detail) if detail else None
         return reindex(self._existing(), settings, words, jobs, progress)
 
+    def train_blobs(self, size: int, *, progress: Progress | None = None) -> int:
+        """Relabel every image with blobs trained on the collection, and count the images."""
+        from retrieval.ingest.blob_training import retrain_blobs
+
+        return retrain_blobs(self._existing(), size, progress)
+
     @property
     def searcher(self) -> "Searcher":
         """The searcher behind `search`, with the collection ready for it."""

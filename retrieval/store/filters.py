@@ -15,7 +15,7 @@ from retrieval.store.locations import at_or_under
 
 log = logging.getLogger(__name__)
 
-_CONDITION = re.compile(r"([^=<>]+?)(!=|<=|>=|=|<|>)(.*)", re.DOTALL)
+_CONDITION = re.compile(r"([^=<>]+?)(!=|<=|>=|=|<|>|\?$)(.*)", re.DOTALL)
 
 # These patterns mean the same to Python and to PostgreSQL. The bounds keep casts from overflowing.
 _NUMBER = r"^\s*[-+]?([0-9]{1,40}(\.[0-9]{0,40})?|\.[0-9]{1,40})([eE][-+]?[0-9]{1,3})?\s*$"
@@ -27,7 +27,7 @@ _DATE_WITH_ZONE = "^" + _DAY % (_TIME + r"(\.[0-9]+)? ?(Z|[-+][0-9:]+)?") + "$"
 
 @dataclass(frozen=True)
 class Condition:
-    """KEY, an operator and a value, as in `split=train` or `date>=2020-06`."""
+    """KEY, an operator and a value, as in `split=train`, `taken>=2020-06` or `caption?`."""
 
     key: str
     operator: str
@@ -38,7 +38,7 @@ class Condition:
         parts = _CONDITION.fullmatch(text)
         if not parts or not parts[1].strip() or re.search("[\0\ud800-\udfff]", text):
             raise RetrievalError(
-                f"--where {text!r}: write KEY=VALUE, or use one of != < <= > >= in place of ="
+                f"--where {text!r}: write KEY=VALUE, with any of = != < <= > >=, or KEY?"
             )
         condition = cls(parts[1].strip().lower(), parts[2], parts[3].strip())
         if condition.is_range and not (condition.is_number or condition.is_date):
@@ -49,7 +49,7 @@ class Condition:
 
     @property
     def is_range(self) -> bool:
-        return self.operator not in ("=", "!=")
+        return self.operator in ("<", "<=", ">", ">=")
 
     @property
     def is_number(self) -> bool:
@@ -79,6 +79,8 @@ class Condition:
 
     def _test(self) -> sql.Composable:
         """A test of one value, which is null if the two cannot be compared."""
+        if self.operator == "?":
+            return sql.SQL("value <> ''")
         cases = []
         if self.is_date:
             # Digits alone, filled up from New Year's midnight. Cutting them to the bound's
@@ -134,20 +136,19 @@ def allowed_images(connection: Connection, filter: Filter) -> np.ndarray | None:
     query = sql.SQL("SELECT string_agg(int4send(image_id), '') FROM files WHERE {}")
     [(packed,)] = connection.execute(query.format(filter.as_sql()), binary=True)
     if packed is None:
-        _explain_no_files(connection, filter)
+        log.warning("Nothing to search: %s.", _why_no_files(connection, filter))
     return np.unique(np.frombuffer(packed or b"", ">i4").astype(np.int32))
 
 
-def _explain_no_files(connection: Connection, filter: Filter) -> None:
-    """Say so when a slip, and not the pictures, is why nothing will be found."""
-
+def _why_no_files(connection: Connection, filter: Filter) -> str:
     def any_file(test: sql.Composable) -> bool:
         query = sql.SQL("SELECT FROM files WHERE {} LIMIT 1").format(test)
         return bool(connection.execute(query).rowcount)
 
-    if filter.under is not None and not any_file(Filter(under=filter.under).as_sql()):
-        log.warning("--under %s: the collection has no file there", filter.under)
     for condition in filter.conditions:
         if not any_file(condition.is_applicable()):
             what = "a number or a year-first date under" if condition.is_range else "the key"
-            log.warning("--where: no file has %s %r", what, condition.key)
+            return f"no file has {what} {condition.key!r}"
+    if filter.under is not None and not any_file(Filter(under=filter.under).as_sql()):
+        return f"no file is under {filter.under}"
+    return "no file meets every condition"

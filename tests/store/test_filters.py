@@ -53,6 +53,7 @@ def connection(new_collection):
         ("note=a=b", [3]),
         ("note=' OR true --", []),
         ("big>1", []),
+        ("note?", [2, 3]),
     ],
 )
 def test_conditions(connection, where, ids):
