@@ -48,15 +48,15 @@ def contents(collection):
         " FROM {} AS t LEFT JOIN images ON images.id = image_id GROUP BY hash ORDER BY hash"
     )
     tables = ("files", "image_keypoints", "signatures", *IMAGE_TABLES)
-    return {table: rows(collection, digest.format(sql.Identifier(table))) for table in tables} | {
-        "images": rows(collection, "SELECT hash, width, height FROM images ORDER BY hash"),
-        "failures": rows(collection, "SELECT path, reason FROM failures ORDER BY path"),
-        "indexes": rows(
-            collection,
-            "SELECT indexname, split_part(indexdef, 'USING', 2) FROM pg_indexes"
-            " WHERE schemaname = current_schema() ORDER BY 1",
-        ),
+    queries = {table: digest.format(sql.Identifier(table)) for table in tables} | {
+        "images": "SELECT hash, width, height FROM images ORDER BY hash",
+        "failures": "SELECT path, reason FROM failures ORDER BY path",
+        "indexes": "SELECT indexname, split_part(indexdef, 'USING', 2) FROM pg_indexes"
+        " WHERE schemaname = current_schema() ORDER BY 1",
     }
+    with collection.database.connection() as connection, connection.transaction():
+        connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        return {name: connection.execute(query).fetchall() for name, query in queries.items()}
 
 
 def has_only_whole_images(collection, clean):

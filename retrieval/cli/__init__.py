@@ -17,7 +17,6 @@ from retrieval.errors import RetrievalError
 app = typer.Typer(
     help="Find where a picture, a crop or a phone shot appears in a collection.\n\n"
     "Exit status: 0 found or done, 1 nothing found, 2 error.",
-    no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # They would show local variables, such as a password.
@@ -37,15 +36,15 @@ def run(arguments: Sequence[str]) -> int:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        app(arguments, prog_name="retrieval")
-    except SystemExit as exit:
-        return int(exit.code or 0)
+        return app(arguments or ["--help"], prog_name="retrieval", standalone_mode=False) or 0
     except RetrievalError as error:
         note(f"retrieval: {error}")
-        return ERROR
+    except typer.TyperException as error:  # A slip in the arguments, or a group's help.
+        for line in f"retrieval: {error.format_message()}".splitlines():
+            note(line)
     finally:
         log.removeHandler(handler)
-    return 0
+    return ERROR
 
 
 def main() -> None:

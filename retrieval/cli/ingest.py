@@ -35,7 +35,7 @@ def register(app: typer.Typer) -> None:
 
 
 def ingest(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files and folders.")],
+    paths: Annotated[list[str], typer.Argument(help="Files and folders.")],
     detail: Annotated[
         Detail | None,
         typer.Option(help="For a new collection: more finds smaller objects, and takes more room."),

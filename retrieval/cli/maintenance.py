@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 _FAILURES_SHOWN = 20
 
-PathsArgument = Annotated[list[str] | None, typer.Argument(metavar="[PATH]...", show_default=False)]
+PathsArgument = Annotated[list[str] | None, typer.Argument(help="Files and folders.")]
 DryRunOption = Annotated[bool, typer.Option("--dry-run", "-n", help="Only list what would go.")]
 
 
@@ -48,7 +48,7 @@ def status(
     db: DbOption = None,
     collection: CollectionOption = None,
 ) -> None:
-    """Show the collection's size and settings, and the files that could not be indexed.
+    """Show the collection's size, settings and skipped files.
 
     Example: retrieval status --failures --format csv
     """
@@ -79,7 +79,7 @@ def remove(
     db: DbOption = None,
     collection: CollectionOption = None,
 ) -> None:
-    """Take files, folders or images out of the collection. Nothing on disk is touched.
+    """Forget files, folders or images. Nothing on disk is touched.
 
     Example: retrieval remove ~/Pictures/screenshots
     """
@@ -98,9 +98,10 @@ def prune(
     db: DbOption = None,
     collection: CollectionOption = None,
 ) -> None:
-    """Take out the files that were deleted from disk, below PATH or anywhere.
+    """Forget the files that were deleted from disk.
 
-    An ingested folder that is gone or empty may only be unmounted, so its files are kept.
+    It looks below the given paths, or everywhere. An ingested folder that is gone or empty may
+    only be unmounted, so its files are kept.
 
     Example: retrieval prune --dry-run
     """
@@ -118,12 +119,12 @@ def prune(
 
 
 def move(
-    old: Annotated[str, typer.Argument(metavar="OLD")],
-    new: Annotated[str, typer.Argument(metavar="NEW")],
+    old: Annotated[str, typer.Argument(help="The folder as it was ingested.")],
+    new: Annotated[str, typer.Argument(help="Where it is now.")],
     db: DbOption = None,
     collection: CollectionOption = None,
 ) -> None:
-    """Record that a folder has moved, without reading its files. Nothing on disk is touched.
+    """Record that a folder has moved. No file is read or touched.
 
     Example: retrieval move /mnt/nas/photos /Volumes/photos
     """

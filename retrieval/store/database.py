@@ -1,12 +1,13 @@
 """Where a collection lives, and connections to it."""
 
+import json
 import os
 import re
 import select
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote, urlencode
@@ -15,6 +16,7 @@ import psycopg
 from psycopg import Connection, sql
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
+from psycopg.types.json import set_json_dumps
 
 from retrieval.errors import RetrievalError
 from retrieval.store import server
@@ -89,6 +91,8 @@ class Database:
         except psycopg.Error as error:
             raise RetrievalError(f"cannot connect to {self.place}: {_cause(error)}") from None
         connection.autocommit = True
+        # A database in the SQL_ASCII encoding stores UTF-8, but rejects JSON's escapes for it.
+        set_json_dumps(partial(json.dumps, ensure_ascii=False), connection)
         set_up = sql.SQL("SET search_path = {}; SET jit = off")
         connection.execute(set_up.format(sql.Identifier(self.name)))
         return connection
@@ -117,6 +121,7 @@ class Database:
             psycopg.OperationalError,
             psycopg.errors.InsufficientPrivilege,
             psycopg.errors.ReadOnlySqlTransaction,
+            psycopg.errors.UntranslatableCharacter,
         ) as error:
             raise RetrievalError(f"database {self.place}: {_cause(error)}") from error
 

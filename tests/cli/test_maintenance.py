@@ -47,6 +47,11 @@ def test_a_missing_path_fails_the_command_but_not_the_other_paths(cli, photos):
     assert (status, json.loads(out)["added"]) == (2, 2)
 
 
+def test_a_slip_in_the_arguments_gets_one_line(cli, photos):
+    status, _, err = cli("ingest", photos, "--detail", "finest")
+    assert status == 2 and "--detail" in err and err.count("\n") == 1
+
+
 def test_tags_and_exclusions(cli, collection, photos):
     cli("ingest", photos, "--exclude", "1.*", *["--tag=a=b=c", "--tag=Who=ann", "--tag=who=bo"])
     assert files(collection, photos) == {"0.jpg": (1, {"a": "b=c", "who": ["ann", "bo"]})}
