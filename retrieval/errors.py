@@ -7,3 +7,7 @@ class RetrievalError(Exception):
 
 class UnreadablePicture(RetrievalError):
     """A file that cannot be decoded, or is past the pixel limit."""
+
+
+class TooLittleDetail(Exception):
+    """A query that no picture could be shown to match. An outcome of a search, not a fault."""

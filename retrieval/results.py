@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from retrieval.settings import Relation
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 class Status(StrEnum):
@@ -26,7 +29,7 @@ class Evidence:
     """The number of verified point pairs."""
     mirrored: bool
     rotation: float
-    """Degrees clockwise, after mirroring, in (-180, 180]."""
+    """Degrees clockwise, after mirroring, from -180 to 180."""
     scale: float
     outline: list[list[float]]
     """The query's corners, from top left clockwise, in the result."""
@@ -34,8 +37,8 @@ class Evidence:
     image_coverage: float
     homography: list[list[float]] = field(repr=False)
     """3×3, from the query's pixels to the result's."""
-    points: list[list[float]] = field(repr=False)
-    """The verified pairs as query x, y and result x, y. Too long for `to_dict`."""
+    points: "np.ndarray" = field(repr=False, compare=False)
+    """The verified pairs as rows of query x, y and result x, y. Too long for `to_dict`."""
 
     def to_dict(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "points"}
@@ -89,3 +92,23 @@ class Answer:
         message = {"message": self.message} if self.message else {}
         results = [result.to_dict() for result in self.results]
         return {"query": self.query, "status": self.status} | message | {"results": results}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Whether picture `a` appears in picture `b`."""
+
+    a: str
+    b: str
+    status: Status
+    evidence: Evidence | None = None
+    message: str | None = None
+
+    @property
+    def match(self) -> bool:
+        return self.evidence is not None
+
+    def to_dict(self) -> dict[str, Any]:
+        head = {"a": self.a, "b": self.b, "status": self.status, "match": self.match}
+        message = {"message": self.message} if self.message else {}
+        return head | message | (self.evidence.to_dict() if self.evidence else {})

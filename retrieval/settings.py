@@ -1,5 +1,6 @@
 """Index-time settings, which a collection stores, and query-time options, which it does not."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -35,7 +36,7 @@ class IndexSettings:
     """Larger pictures are reduced to this area before keypoints are looked for."""
     keypoints: int = 1000
     """The most keypoints kept for an image."""
-    triangles: int = 1000
+    triangles: int = 850
     """The most signatures stored for an image."""
 
     @classmethod
@@ -44,7 +45,7 @@ class IndexSettings:
 
 
 _PRESETS = {
-    Detail.LOW: IndexSettings(Detail.LOW, pixels=300_000, keypoints=400, triangles=350),
+    Detail.LOW: IndexSettings(Detail.LOW, pixels=300_000, keypoints=400, triangles=300),
     Detail.NORMAL: IndexSettings(),
     Detail.HIGH: IndexSettings(Detail.HIGH, pixels=2_000_000, keypoints=3000, triangles=5000),
 }
@@ -76,6 +77,14 @@ class SearchOptions:
     def __post_init__(self) -> None:
         if self.top < 1:
             raise RetrievalError(f"--top must be at least 1, not {self.top}")
+        if self.region and not (
+            min(self.region[:2]) >= 0
+            and min(self.region[2:]) >= 1
+            and math.isfinite(sum(self.region))
+        ):
+            raise RetrievalError("--region X,Y,W,H needs X and Y from 0, and W and H from 1")
+        if unknown := set(self.relations) - set(Relation):
+            raise RetrievalError(f"--relation {unknown.pop()}: choose from {', '.join(Relation)}")
         for tolerance in (self.angle_tolerance, self.orientation_tolerance):
             if not 0 <= tolerance <= 180:
                 raise RetrievalError(f"a tolerance is 0 to 180 degrees, not {tolerance}")

@@ -15,8 +15,8 @@ from retrieval.triangles.detection import FIRST_SIGMA, LEVELS, STEPS
 CELLS = 4
 DIRECTIONS = 8
 HISTOGRAM = CELLS * CELLS * DIRECTIONS
-SPACING = 0.85  # sigmas between the samples of a histogram
-ORIENTATION_SPACING = 0.8
+SPACING = 0.7  # sigmas between the samples of a histogram
+ORIENTATION_SPACING = 0.9
 SECOND_PEAK = 0.8  # a direction this close to the strongest gets a keypoint of its own
 
 _GRID = 16
@@ -46,7 +46,7 @@ def describe(octave: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.nda
     """
     angles = np.full((len(points), 2), np.nan, np.float32)
     histograms = np.empty((2 * len(points), HISTOGRAM), np.float32)
-    _describe(octave, points, SPACING, ORIENTATION_SPACING, angles, histograms)
+    _describe(octave, points, angles, histograms)
     source, choice = np.nonzero(~np.isnan(angles))
     return source, angles[source, choice], histograms[: len(source)]
 
@@ -55,8 +55,6 @@ def describe(octave: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.nda
 def _describe(
     octave: np.ndarray,
     points: np.ndarray,
-    spacing: float,
-    orientation_spacing: float,
     angles: np.ndarray,
     histograms: np.ndarray,
 ) -> None:
@@ -68,9 +66,9 @@ def _describe(
         x, y, sigma = points[n, 0], points[n, 1], points[n, 2]
         level = round(STEPS * np.log2(sigma / FIRST_SIGMA)) - 1
         plane = octave[min(max(level, 0), LEVELS - 1)]
-        _sample(plane, x, y, sigma * orientation_spacing, np.float32(0), upright)
+        _sample(plane, x, y, sigma * ORIENTATION_SPACING, np.float32(0), upright)
         for choice in range(_orient(upright, scratch, angles[n])):
-            _sample(plane, x, y, sigma * spacing, angles[n, choice], turned)
+            _sample(plane, x, y, sigma * SPACING, angles[n, choice], turned)
             _pool(turned, scratch, histograms[count])
             count += 1
 

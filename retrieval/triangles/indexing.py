@@ -10,6 +10,7 @@ from retrieval.triangles import signatures
 from retrieval.triangles.codes import add_codes
 from retrieval.triangles.keypoints import Points
 from retrieval.triangles.selection import select_triangles
+from retrieval.triangles.similarity import Tolerances, image_similarity
 from retrieval.triangles.vocabulary import Vocabulary
 
 LABEL_CHOICES = 3
@@ -57,6 +58,13 @@ class Constellation:
         rows, source = signatures.probes(self.points.frames, corners, labels, angle_tolerance)
         add_codes(rows, self.points, self.vocabulary)
         return rows, corners[source, 0]
+
+    def similarity(self, stored: np.ndarray, count: int, tolerances: Tolerances) -> float:
+        """SIM with an image's signatures, by the `count` triangles that this picture would store."""
+        corners = self.triangles.corners[:count]
+        labels = self.labels[corners, 0]
+        rows, source = signatures.probes(self.points.frames, corners, labels, tolerances.angle)
+        return image_similarity(rows, source, stored, tolerances)
 
     @cached_property
     def _label_costs(self) -> list[np.ndarray]:

@@ -85,7 +85,9 @@ def find_histograms(
     local = [detection.extrema(octave) for octave in octaves]
     octave_of = np.repeat(np.arange(len(local)), [len(points) for points in local])
     found = np.concatenate(local)
-    places = found[:, :3] * np.exp2(octave_of, dtype=np.float32)[:, None] + np.float32([0.5, 0.5, 0])
+    places = found[:, :3] * np.exp2(octave_of, dtype=np.float32)[:, None] + np.float32(
+        [0.5, 0.5, 0]
+    )
     best = spread_order(places, strength(places[:, 2], found[:, 3]))[: settings.keypoints]
 
     def described() -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:

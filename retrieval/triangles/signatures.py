@@ -8,7 +8,6 @@ from retrieval.triangles.vocabulary import RADIX
 SIGNATURE = np.dtype(
     [("k1", "i8"), ("code", "i8")]
     + [(name, "i2") for name in ("k2", "k3", "k4", "k5", "point_i", "point_j", "point_k")],
-
 )
 
 _ORDERS = np.array([(0, 1, 2), (1, 0, 2), (0, 2, 1), (2, 0, 1), (1, 2, 0), (2, 1, 0)])
@@ -59,7 +58,9 @@ def _sign(
     for n in range(len(triangles)):
         corners, label = triangles[n], labels[n]
         for corner in range(3):
-            angles[corner] = _angle_at(frames, corners[corner], corners[corner - 1], corners[corner - 2])
+            angles[corner] = _angle_at(
+                frames, corners[corner], corners[corner - 1], corners[corner - 2]
+            )
         greatest = -1
         for order in range(len(_ORDERS)):
             i, j, k = _ORDERS[order, 0], _ORDERS[order, 1], _ORDERS[order, 2]

@@ -1,0 +1,70 @@
+"""Printing the answers of a search in each format."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from retrieval.cli.output import (
+    Format,
+    note,
+    print_csv,
+    print_json,
+    print_line,
+    print_paths,
+    print_table,
+)
+from retrieval.results import Answer, Status
+
+EVIDENCE_COLUMNS = (
+    "relation", "sim", "inliers", "mirrored", "rotation", "scale",
+    "query_coverage", "image_coverage", "outline",
+)  # fmt: skip
+_CSV_COLUMNS = (
+    "query", "status", "rank", "id", "path", "score", "match",
+    *EVIDENCE_COLUMNS, "metadata", "message",
+)  # fmt: skip
+_TABLE_COLUMNS = ("id", "score", "relation", "inliers", "mirrored", "rotation", "scale", "path")
+
+
+def printed(answers: Iterable[Answer], format: Format) -> Iterator[Answer]:
+    """Print each answer as it arrives, and pass it on."""
+    for number, answer in enumerate(answers):
+        if format == Format.JSONL:
+            print_json(answer.to_dict())
+        elif format == Format.CSV:
+            print_csv([_CSV_COLUMNS] * (number == 0) + _csv_rows(answer))
+        elif format == Format.TABLE:
+            _print_table(answer, is_first=number == 0)
+        else:
+            print_paths((result.path for result in answer.results), format)
+            if answer.status == Status.TOO_LITTLE_DETAIL:
+                note(f"{answer.query}: {answer.message}")
+        if answer.status == Status.ERROR:
+            note(f"retrieval: {answer.message}")
+        yield answer
+
+
+def outline_text(outline: list[list[float]]) -> str:
+    return " ".join(f"{round(x)},{round(y)}" for x, y in outline)
+
+
+def _csv_rows(answer: Answer) -> list[Any]:
+    head = {"query": answer.query, "status": answer.status, "message": answer.message}
+    results = [{"rank": rank} | result.to_dict() for rank, result in enumerate(answer.results, 1)]
+    return [[(head | result).get(name) for name in _CSV_COLUMNS] for result in results or [{}]]
+
+
+def _print_table(answer: Answer, is_first: bool) -> None:
+    if answer.status == Status.ERROR:
+        return
+    if not is_first:
+        print_line()
+    print_line(f"{answer.query}: {answer.message or answer.status.replace('_', ' ')}")
+    records = [result.to_dict() for result in answer.results]
+    columns = [name for name in _TABLE_COLUMNS if any(name in record for record in records)]
+    if answer.status == Status.MATCH:
+        columns.insert(-1, "outline")
+    for record in records:
+        if "outline" in record:
+            record["outline"] = outline_text(record["outline"])
+    if records:
+        print_table(columns, ([record.get(name) for name in columns] for record in records))

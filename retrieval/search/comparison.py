@@ -1,0 +1,61 @@
+"""The evidence for two pictures, with no database."""
+
+import os
+
+import numpy as np
+
+from retrieval.errors import RetrievalError, TooLittleDetail
+from retrieval.results import Comparison, Status
+from retrieval.search.query import Query, name_of, open_query, view_of
+from retrieval.settings import Detail, IndexSettings, SearchOptions
+from retrieval.triangles.indexing import Constellation
+from retrieval.triangles.shortlist import seeds_of
+from retrieval.triangles.similarity import Tolerances, pairs_within
+from retrieval.triangles.verification import evidence_of, identity, require_detail, verify
+from retrieval.triangles.views import Box, View
+from retrieval.triangles.vocabulary import Vocabulary
+
+Given = str | os.PathLike[str] | bytes | np.ndarray
+
+_PROBES = 30_000
+
+
+def compare(
+    a: Given, b: Given, *, region: Box | None = None, detail: Detail | str = Detail.HIGH
+) -> Comparison:
+    """Look for `a`, or a region of it, in `b`. Each is a path, a file's bytes or an RGB array."""
+    options, settings = SearchOptions(region=region), IndexSettings.for_detail(detail)
+    tolerances = Tolerances(options.angle_tolerance, options.orientation_tolerance)
+    (first, query), (second, image) = _opened(a, region, settings), _opened(b, None, settings)
+    ours, theirs = (Constellation(view.points, Vocabulary.default()) for view in (query, image))
+
+    if first.hash and first.hash == second.hash and not region:
+        verdict = identity(query)
+    else:
+        probes, _ = ours.probes(ours.guesses(_PROBES), tolerances.angle)
+        every = theirs.stored(len(theirs.triangles.corners))
+        probed, hit = pairs_within(probes, every, tolerances)
+        found = verify(query, image, seeds_of(probes[probed], every[hit]))
+        if not (found and found.relation):
+            return _no_match(name_of(a), name_of(b), query, image)
+        verdict = found
+    sim = ours.similarity(theirs.stored(settings.triangles), settings.triangles, tolerances)
+    return Comparison(name_of(a), name_of(b), Status.MATCH, evidence_of(verdict, query, image, sim))
+
+
+def _opened(source: Given, region: Box | None, settings: IndexSettings) -> tuple[Query, View]:
+    try:
+        query = open_query(source, region, settings)
+    except RetrievalError as error:
+        raise RetrievalError(f"{name_of(source)}: {error}") from error
+    assert query.picture
+    return query, view_of(query.picture, region, settings)
+
+
+def _no_match(a: str, b: str, query: View, image: View) -> Comparison:
+    for name, view in (a, query), (b, image):
+        try:
+            require_detail(view)
+        except TooLittleDetail as outcome:
+            return Comparison(a, b, Status.TOO_LITTLE_DETAIL, message=f"{name}: {outcome}")
+    return Comparison(a, b, Status.NO_MATCH)

@@ -1,0 +1,109 @@
+"""A query, and all that a method needs to answer it."""
+
+import hashlib
+import math
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from retrieval.errors import RetrievalError
+from retrieval.pictures.decoding import Picture, decode, from_array
+from retrieval.ingest.pipeline import read_file
+from retrieval.settings import IndexSettings, SearchOptions
+from retrieval.triangles.keypoints import find_keypoints
+from retrieval.triangles.views import Box, View
+
+if TYPE_CHECKING:
+    from psycopg import Connection
+
+    from retrieval.store.index import Index
+
+Source = str | os.PathLike[str] | bytes | np.ndarray | int
+"""A path, a file's bytes, an RGB array or a stored image's id."""
+
+_CONTEXT = 0.1  # of a region's size, kept around it so that points at its edge see their patches
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    width: int
+    height: int
+    region: Box | None = None
+    picture: Picture | None = None
+    """None if a stored image is the query."""
+    image_id: int | None = None
+    hash: bytes | None = None
+    """Of the file, if there is one."""
+
+    def __post_init__(self) -> None:
+        x, y, width, height = self.box
+        if x + width > self.width or y + height > self.height:
+            raise RetrievalError(
+                f"--region {x:g},{y:g},{width:g},{height:g} reaches outside the picture, "
+                f"which is {self.width}×{self.height}"
+            )
+
+    @property
+    def box(self) -> Box:
+        return self.region or (0, 0, self.width, self.height)
+
+
+@dataclass(frozen=True)
+class Search:
+    connection: "Connection"
+    """In one read-only snapshot."""
+    index: "Index"
+    query: Query
+    options: SearchOptions
+    allowed: np.ndarray | None
+    """The sorted ids of the images that pass the filters, if there are any."""
+    cache: dict[Any, Any]
+    """Shared by the queries of one batch."""
+
+
+def name_of(source: Source) -> str:
+    if isinstance(source, int):
+        return f"id {source}"
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else "-"
+
+
+def open_query(
+    source: str | os.PathLike[str] | bytes | np.ndarray, region: Box | None, settings: IndexSettings
+) -> Query:
+    if isinstance(source, np.ndarray):
+        picture = from_array(source)
+        return Query(picture.width, picture.height, region, picture)
+    try:
+        data = source if isinstance(source, bytes) else read_file(Path(source))[0]
+    except OSError as error:
+        raise RetrievalError((error.strerror or str(error)).lower()) from error
+    picture = decode(data, settings.pixels)
+    if region and picture.pixels.shape[1] < picture.width:
+        # The region gets the detail that a crop of it would have.
+        share = region[2] * region[3] / (picture.width * picture.height)
+        picture = decode(data, round(settings.pixels / share))
+    return Query(picture.width, picture.height, region, picture, hash=hashlib.sha256(data).digest())
+
+
+def view_of(picture: Picture, region: Box | None, settings: IndexSettings) -> View:
+    """The keypoints of a picture, or of a region of it."""
+    if region is None:
+        return View.of(find_keypoints(picture.pixels, settings), picture.width, picture.height)
+    x, y, width, height = region
+    rows, pixel_height = _stretch(y, height, picture.height, picture.pixels.shape[0])
+    columns, pixel_width = _stretch(x, width, picture.width, picture.pixels.shape[1])
+    part = picture.pixels[rows, columns]
+    keypoints = find_keypoints(part, settings)
+    view = View.of(keypoints, part.shape[1] * pixel_width, part.shape[0] * pixel_height)
+    view.places[:] += (columns.start * pixel_width, rows.start * pixel_height)
+    return view.within(region)
+
+
+def _stretch(start: float, length: float, original: int, decoded: int) -> tuple[slice, float]:
+    """The decoded pixels around part of one axis, and the size of each in the original."""
+    pixel, margin = original / decoded, _CONTEXT * length
+    first = int(max(start - margin, 0) / pixel)
+    return slice(first, math.ceil((start + length + margin) / pixel)), pixel

@@ -1,0 +1,97 @@
+"""What every method shares: opening the query, one snapshot, filters, files and the outcome."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from psycopg import Connection
+
+from retrieval.errors import RetrievalError, TooLittleDetail
+from retrieval.results import Answer, Hit, Result, Status
+from retrieval.search.methods import method_named
+from retrieval.search.query import Query, Search, Source, name_of, open_query
+from retrieval.settings import SearchOptions
+from retrieval.store.database import Database
+from retrieval.store.files import files_of
+from retrieval.store.filters import Filter, allowed_images
+from retrieval.store.index import Index, load_index
+from retrieval.store.signatures import has_images, image_by_id, snapshot
+from retrieval.ingest.workers import one_thread_per_call, ordered_map, worker_count
+
+
+class BadQuery(RetrievalError):
+    """A fault of one query, which need not stop the others."""
+
+
+class Searcher:
+    """Answers queries on one collection. Threads may share it."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._index: Index | None = None
+
+    def search(self, source: Source, options: SearchOptions) -> Answer:
+        return self._answer(source, options, {})
+
+    def search_many(
+        self, sources: Iterable[Source], options: SearchOptions, jobs: int | None = None
+    ) -> Iterator[Answer]:
+        """Answers in the order given. A query that cannot be read gets the status `error`."""
+        cache: dict[Any, Any] = {}
+
+        def answer(source: Source) -> Answer:
+            try:
+                return self._answer(source, options, cache)
+            except BadQuery as error:
+                return Answer(name_of(source), Status.ERROR, message=str(error))
+
+        threads = worker_count(jobs)
+        with one_thread_per_call():
+            yield from ordered_map(answer, sources, threads, ahead=8 * threads)
+
+    def _answer(self, source: Source, options: SearchOptions, cache: dict[Any, Any]) -> Answer:
+        method = method_named(options.method)
+        filter = Filter(options.where, options.under)
+        with self.database.connection() as connection, snapshot(connection):
+            self._index = index = load_index(connection, self._index)
+            if "allowed" not in cache:
+                self._require_images(connection)
+                cache["allowed"] = allowed_images(connection, filter)
+            query = _query(connection, source, options, index)
+            try:
+                hits = method.rank(
+                    Search(connection, index, query, options, cache["allowed"], cache)
+                )
+            except TooLittleDetail as outcome:
+                return Answer(name_of(source), Status.TOO_LITTLE_DETAIL, message=str(outcome))
+            results = _with_files(connection, hits, filter)
+        if not method.verifies:
+            return Answer(name_of(source), Status.RANKED, results)
+        found = any(result.match for result in results)
+        return Answer(name_of(source), Status.MATCH if found else Status.NO_MATCH, results)
+
+    def _require_images(self, connection: Connection) -> None:
+        if not has_images(connection):
+            raise RetrievalError(
+                f"collection {self.database.name} is empty; fill it with `retrieval ingest FOLDER`"
+            )
+
+
+def _query(connection: Connection, source: Source, options: SearchOptions, index: Index) -> Query:
+    stored = image_by_id(connection, source) if isinstance(source, int) else None
+    try:
+        if not isinstance(source, int):
+            return open_query(source, options.region, index.settings)
+        if stored is None:
+            raise RetrievalError("the collection has no such image")
+        return Query(stored.width, stored.height, options.region, image_id=stored.id)
+    except RetrievalError as error:
+        raise BadQuery(f"{name_of(source)}: {error}") from error
+
+
+def _with_files(connection: Connection, hits: list[Hit], filter: Filter) -> list[Result]:
+    files = files_of(connection, [hit.id for hit in hits], filter) if hits else {}
+    return [
+        Result(**vars(hit), paths=[file.path for file in found], metadata=found[0].metadata)
+        for hit in hits
+        if (found := files.get(hit.id))
+    ]

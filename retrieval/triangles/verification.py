@@ -1,0 +1,119 @@
+"""Deciding whether an alignment is more than chance.
+
+Each pair of points counts for -log10 of the chance that two unrelated points at that place, size
+and angle look so alike. Pairs are not independent, so that is divided by how often the point
+repeats in its own picture, and by how many other pairs describe the same pixels. The sum is the
+alignment's strength; docs/triangles.md has its measured distribution under chance.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from retrieval.compiled import kernel
+from retrieval.errors import TooLittleDetail
+from retrieval.results import Evidence
+from retrieval.settings import Relation
+from retrieval.triangles.alignment import Alignment, alignments
+from retrieval.triangles.pose import outline_of, pose_of, relation_of, span
+from retrieval.triangles.views import View
+
+THRESHOLD = 20.0
+
+_FREEDOM = 8  # descriptors at one place, size and angle spread like a sphere of this dimension
+_SUREST_COSINE = 0.97
+_PATCH = 8.0  # sizes at which two descriptors cease to overlap
+_SEEDS = 4
+
+
+class Verdict(NamedTuple):
+    alignment: Alignment
+    weights: np.ndarray
+    """What each pair adds to the strength."""
+    relation: Relation | None
+    """None if the alignment could be chance."""
+
+    @property
+    def strength(self) -> float:
+        return float(self.weights.sum())
+
+    @property
+    def is_whole(self) -> bool:
+        return self.relation not in (None, Relation.SHARED_PART)
+
+
+def verify(query: View, image: View, seeds: np.ndarray) -> Verdict | None:
+    """The best alignment that grows from these pairs of triangles, if any grows."""
+    best = None
+    for alignment in alignments(query.points, image.points, seeds, _SEEDS):
+        verdict = judge(alignment, query, image)
+        if verdict.is_whole:
+            return verdict
+        if best is None or verdict.strength > best.strength:
+            best = verdict
+    return best
+
+
+def judge(alignment: Alignment, query: View, image: View) -> Verdict:
+    weights = _weights(alignment, query, image)
+    relation = relation_of(alignment, query, image) if weights.sum() >= THRESHOLD else None
+    return Verdict(alignment, weights, relation)
+
+
+def identity(view: View, relation: Relation = Relation.SAME) -> Verdict:
+    """A view against itself: the strongest that any match of it can be."""
+    rows = np.arange(len(view.places))
+    alignment = Alignment(np.eye(3), rows, rows, np.ones(len(rows), np.float32))
+    return Verdict(alignment, _weights(alignment, view, view), relation)
+
+
+def require_detail(query: View) -> None:
+    """Tell "it is not there" from "there is no telling": a copy keeps about half the strength."""
+    if identity(query).strength < 2 * THRESHOLD:
+        raise TooLittleDetail(
+            "too plain or too repetitive to locate; `--method regions` finds pictures that look alike"
+        )
+
+
+def evidence_of(verdict: Verdict, query: View, image: View, sim: float) -> Evidence:
+    assert verdict.relation
+    alignment = verdict.alignment
+    ours, theirs = alignment.query_rows, alignment.image_rows
+    pose = pose_of(alignment, query)
+    return Evidence(
+        relation=verdict.relation,
+        sim=round(sim, 4),
+        inliers=len(ours),
+        mirrored=pose.mirrored,
+        rotation=round(pose.rotation, 1) + 0.0,  # adding zero turns -0.0 into 0.0
+        scale=float(f"{pose.scale:.4g}"),
+        outline=(outline_of(alignment, query).astype(float).round(1) + 0.0).tolist(),
+        query_coverage=round(span(query, ours) / query.area, 3),
+        image_coverage=round(span(image, theirs) / image.area, 3),
+        homography=alignment.homography.tolist(),
+        points=np.hstack([query.places[ours], image.places[theirs]]),
+    )
+
+
+def _weights(alignment: Alignment, query: View, image: View) -> np.ndarray:
+    ours, theirs = alignment.query_rows, alignment.image_rows
+    cosines = np.minimum(alignment.cosines, _SUREST_COSINE)
+    surprise = -_FREEDOM / 2 * np.log10(1 - cosines**2)
+    repeats = np.maximum(query.points.repeats[ours], image.points.repeats[theirs])
+    return surprise / (repeats * _overlaps(image.points.frames[theirs].T.copy()))
+
+
+@kernel
+def _overlaps(columns: np.ndarray) -> np.ndarray:
+    """For each point, how many points' worth of description cover its patch, its own included."""
+    x, y, size = columns[0], columns[1], columns[2]
+    totals = np.empty(len(x), np.float32)
+    for n in range(len(x)):
+        total = np.float32(0)
+        for other in range(len(x)):
+            smaller, larger = min(size[n], size[other]), max(size[n], size[other])
+            distance = np.sqrt((x[n] - x[other]) ** 2 + (y[n] - y[other]) ** 2)
+            nearness = np.float32(1) - distance / (np.float32(_PATCH) * larger)
+            total += max(nearness, np.float32(0)) * (smaller / larger) ** 2
+        totals[n] = total
+    return totals

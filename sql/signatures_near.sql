@@ -1,0 +1,19 @@
+-- The range look-up of Δ-TSR. PostgreSQL inlines it, so it is one probe of the B-tree.
+CREATE FUNCTION signatures_near(
+    k1 bigint, k2 integer, k3 integer, k4 integer, k5 integer,
+    angle_tolerance integer DEFAULT 12, orientation_tolerance integer DEFAULT 24
+) RETURNS SETOF signatures
+LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT * FROM signatures s
+    WHERE s.k1 = $1
+      AND s.k2 BETWEEN $2 - angle_tolerance AND $2 + angle_tolerance
+      AND s.k3 BETWEEN $3 - angle_tolerance AND $3 + angle_tolerance
+      AND s.k4 BETWEEN $4 - orientation_tolerance AND $4 + orientation_tolerance
+      AND s.k5 BETWEEN $5 - orientation_tolerance AND $5 + orientation_tolerance
+      AND abs(s.k2 + s.k3 - $2 - $3) <= angle_tolerance;  -- the third angle
+END;
+
+COMMENT ON FUNCTION signatures_near IS
+    'The signatures with these labels whose three angles are within angle_tolerance (δa) and whose '
+    'k4 and k5 are within orientation_tolerance (δo), in degrees. One probe of the B-tree.';
