@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from retrieval.ingest.options import IngestReport
     from retrieval.ingest.reindexing import ReindexReport
     from retrieval.ingest.removal import Removal
+    from retrieval.search.annotation import Annotation
     from retrieval.search.searcher import Searcher
     from retrieval.store.status import CollectionStatus
 
@@ -78,6 +79,23 @@ class Collection:
         """Answer many queries on every core, in the order given."""
         chosen = _search_options(options)
         return self.searcher.search_many(queries, chosen, jobs)
+
+    def annotate(
+        self,
+        queries: "Query | Iterable[Query]",
+        key: str | None = None,
+        *,
+        neighbours: int = 5,
+        jobs: int | None = None,
+        **options: Any,
+    ) -> Iterator["Annotation"]:
+        """Suggest labels from look-alikes' values of `key`, or else their folders' names."""
+        from retrieval.search.annotation import annotate
+
+        if neighbours < 1:
+            raise RetrievalError(f"--neighbours must be at least 1, not {neighbours}")
+        chosen = _search_options({"method": "regions", "top": neighbours} | options)
+        return annotate(self.searcher, queries, key, chosen, jobs)
 
     def status(self) -> "CollectionStatus":
         """Counts, size, settings, offline folders and unreadable files."""

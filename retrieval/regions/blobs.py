@@ -35,10 +35,10 @@ class BlobVocabulary:
     def from_bytes(cls, data: bytes) -> "BlobVocabulary":
         arrays = {key: array.astype(np.float32) for key, array in np.load(io.BytesIO(data)).items()}
         quantisers = {
-            name: Quantiser(*(arrays.pop(f"{name}.{part.name}") for part in fields(Quantiser)))
+            name: Quantiser(*(arrays[f"{name}.{part.name}"] for part in fields(Quantiser)))
             for name in _QUANTISERS
         }
-        return cls(**arrays, **quantisers)
+        return cls(arrays["centres"], arrays["weights"], **quantisers)
 
     def to_bytes(self) -> bytes:
         """Rounds to float16."""

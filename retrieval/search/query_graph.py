@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from retrieval.errors import RetrievalError
 from retrieval.regions.graph import describe_regions
 from retrieval.regions.groups import WHOLE, Box, members, placed, subgraph, surroundings
 from retrieval.search.query import Search
@@ -35,8 +34,6 @@ def query_graph(search: Search) -> QueryGraph:
 
     if query.picture is None:
         stored = read_graphs(search.connection, np.array([query.image_id]))
-        if not len(stored.ids):
-            raise RetrievalError(f"--id {query.image_id}: the collection has no such image")
         regions, features, summary = stored.stack.regions, stored.features, stored.summaries
     else:
         part = surroundings(box)

@@ -108,4 +108,5 @@ def _write_graphs(connection: Connection, ids: np.ndarray, graphs: list[RegionGr
 
 
 def _rows(**columns: np.ndarray) -> np.ndarray:
-    return np.rec.fromarrays(list(columns.values()), names=list(columns))
+    fields = [(name, column.dtype) for name, column in columns.items()]
+    return np.rec.fromarrays(list(columns.values()), dtype=fields)

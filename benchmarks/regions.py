@@ -1,0 +1,161 @@
+"""Accuracy and cost of the region methods, beside a 512-bin colour histogram.
+
+    python benchmarks/regions.py COIL CALTECH [--distractors FOLDER... --size 100000]
+
+Queries go from their files through the Python API to a temporary server. To save time, only the
+tables of region search are filled. With distractors, random crops of those pictures grow each
+collection to the given size, and only `regions` is measured.
+"""
+
+import argparse
+import hashlib
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from itertools import chain, cycle, islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+from labelled_sets import Split, caltech, coil
+from scipy.optimize import linear_sum_assignment
+
+from retrieval import Collection
+from retrieval.ingest.workers import chunks, one_thread_per_call
+from retrieval.pictures.decoding import decode
+from retrieval.pictures.discovery import Found, find_pictures
+from retrieval.regions.blobs import BlobVocabulary
+from retrieval.regions.graph import RegionGraph, describe_regions
+from retrieval.regions.sgmd import star_costs
+from retrieval.settings import IndexSettings
+from retrieval.store import server
+from retrieval.store.files import FileRow, put_files
+from retrieval.store.images import add_images
+from retrieval.store.index import ensure_index
+from retrieval.store.region_graphs import read_stack
+from retrieval.store.regions import write_regions
+from retrieval.store.schema import ensure_schema
+from retrieval.store.upkeep import tidy
+
+DEPTH = 100
+TIMED_QUERIES = 300
+CROPS_OF_EACH = 10
+
+
+def read(path: Path) -> np.ndarray:
+    return decode(path.read_bytes()).pixels
+
+
+def describe(pixels: np.ndarray) -> RegionGraph:
+    return describe_regions(pixels, BlobVocabulary.default())
+
+
+def crops(folders: list[Path]) -> Iterator[np.ndarray]:
+    random = np.random.default_rng(0)
+    for path in cycle(found.path for found in find_pictures(folders) if isinstance(found, Found)):
+        pixels = read(path)
+        for _ in range(CROPS_OF_EACH):
+            size = np.ceil(pixels.shape[:2] * random.uniform(0.35, 0.9, 2)).astype(int)
+            top, left = random.integers(pixels.shape[:2] - size, endpoint=True)
+            yield pixels[top : top + size[0], left : left + size[1]]
+
+
+def fill(collection: Collection, graphs: Iterable[RegionGraph]) -> None:
+    """Store each graph under its place as a name."""
+    ensure_schema(collection.database)
+    with collection.database.connection() as connection:
+        ensure_index(connection, IndexSettings())
+        for batch in chunks(enumerate(graphs), 500):
+            names = [str(place).encode() for place, _ in batch]
+            hashes = [hashlib.sha256(name).digest() for name in names]
+            added = add_images(connection, dict.fromkeys(hashes, (100, 100)))
+            rows = list(zip(map(added.get, hashes), names, batch, strict=True))
+            put_files(connection, [(FileRow(n, i, None, None, None, {}), {}) for i, n, _ in rows])
+            write_regions(connection, [(i, 100, 100, graph) for i, _, (_, graph) in rows])
+        tidy(connection)
+
+
+def rank(collection: Collection, queries: list[Path], method: str, top: int) -> np.ndarray:
+    answers = collection.search_many(queries, method=method, top=top, jobs=1)
+    return np.array([[int(result.path) for result in answer.results] for answer in answers])
+
+
+def milliseconds(collection: Collection, split: Split, method: str) -> float:
+    """For ten results, one query at a time."""
+    queries = split.queries[:: len(split.queries) // TIMED_QUERIES]
+    begun = time.perf_counter()
+    rank(collection, queries, method, 10)
+    return 1000 * (time.perf_counter() - begun) / len(queries)
+
+
+def scipy_milliseconds(collection: Collection, split: Split) -> float:
+    """A bare loop of SciPy's solver over the ready cost matrices of one `sgmd` query."""
+    with collection.database.connection() as connection:
+        _, stack = read_stack(connection, None)
+    seconds = []
+    for query in split.queries[:: len(split.queries) // 100]:
+        costs, sizes = star_costs(describe(read(query)).regions, stack.regions, stack.starts)
+        matrices = [
+            cost[:size, :size].astype(float) for cost, size in zip(costs, sizes, strict=True)
+        ]
+        begun = time.perf_counter()
+        for matrix in matrices:
+            linear_sum_assignment(matrix)
+        seconds.append(time.perf_counter() - begun)
+    return 1000 * np.mean(seconds)
+
+
+def histogram_rankings(split: Split) -> np.ndarray:
+    """By Hellinger's distance."""
+
+    def roots(paths: list[Path]) -> np.ndarray:
+        counts = [cv2.calcHist([read(p)], [0, 1, 2], None, [8] * 3, [0, 256] * 3) for p in paths]
+        return np.sqrt([bins.ravel() / bins.sum() for bins in counts])
+
+    return np.argsort(-roots(split.queries) @ roots(split.stored).T)[:, :DEPTH]
+
+
+def report(split: Split, method: str, rankings: np.ndarray, cost: str = "") -> None:
+    quality = f"{split.accuracy(rankings):.2%} | {split.mean_average_precision(rankings):.3f}"
+    print(f"| {split.name} | {method} | {quality} | {cost} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("coil", type=Path)
+    parser.add_argument("caltech", type=Path)
+    parser.add_argument("--distractors", type=Path, nargs="+")
+    parser.add_argument("--size", type=int, default=100_000)
+    parser.add_argument("--methods", nargs="+", default=["regions", "sgmd", "tree", "blobs"])
+    arguments = parser.parse_args()
+    splits = coil(arguments.coil), caltech(arguments.caltech)
+
+    distractors: list[RegionGraph] = []
+    if arguments.distractors:
+        arguments.methods = ["regions"]
+        distractors = [describe(c) for c in islice(crops(arguments.distractors), arguments.size)]
+
+    print(f"| Set | Method | 1-NN | mAP at {DEPTH} | ms a query |")
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch).chmod(0o755)  # Under root, the server runs as another account.
+        try:
+            for split in splits:
+                graphs = chain((describe(read(path)) for path in split.stored), distractors)
+                with Collection(Path(scratch, "db"), split.name) as collection:
+                    fill(collection, islice(graphs, arguments.size))
+                    for method in arguments.methods:
+                        rankings = rank(collection, split.queries, method, DEPTH)
+                        cost = milliseconds(collection, split, method)
+                        report(split, method, rankings, f"{cost:.1f}")
+                    if "sgmd" in arguments.methods:
+                        cost = scipy_milliseconds(collection, split)
+                        print(f"| {split.name} | SciPy's assignments alone | | | {cost:.1f} |")
+                if not distractors:
+                    report(split, "512-bin histogram", histogram_rankings(split))
+        finally:
+            server.stop(Path(scratch, "db"))
+
+
+if __name__ == "__main__":
+    with one_thread_per_call():
+        main()
