@@ -7,7 +7,7 @@ from alembic.script import ScriptDirectory
 from psycopg import sql
 
 from retrieval import RetrievalError
-from retrieval.store import region_tables, schema, tables  # noqa: F401
+from retrieval.store import object_tables, region_tables, schema, tables  # noqa: F401
 from retrieval.store.statements import MIGRATIONS
 from retrieval.store.upkeep import build_deferred_indexes, defer_indexes, indexes_are_deferred
 from tests.libraries import contents, jpeg, rows
