@@ -10,4 +10,5 @@ SET image_id = excluded.image_id,
     mtime_ns = excluded.mtime_ns,
     inode    = excluded.inode,
     tags     = files.tags || excluded.tags,
-    embedded = excluded.embedded
+    embedded = excluded.embedded,
+    former_image_id = coalesce(nullif(files.image_id, excluded.image_id), files.former_image_id)

@@ -44,9 +44,11 @@ def new_collection(db):
 
     yield make
     for collection in made:
-        with collection, collection.database.connection() as connection:
+        if os.environ.get("RETRIEVAL_TEST_DB"):  # A temporary server goes as a whole.
             name = sql.Identifier(collection.database.name)
-            connection.execute(sql.SQL("DROP SCHEMA IF EXISTS {} CASCADE").format(name))
+            with collection.database.connection() as connection:
+                connection.execute(sql.SQL("DROP SCHEMA IF EXISTS {} CASCADE").format(name))
+        collection.close()
 
 
 @pytest.fixture

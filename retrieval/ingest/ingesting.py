@@ -12,15 +12,16 @@ from retrieval.errors import RetrievalError, UnreadablePicture
 from retrieval.ingest.options import IngestOptions, IngestReport, checked_tags
 from retrieval.ingest.planning import Plan
 from retrieval.ingest.removal import drop_images_without_files
-from retrieval.ingest.workers import worker_count
 from retrieval.settings import EXTRACTOR_VERSION, Detail, IndexSettings
 from retrieval.store.database import Database
+from retrieval.store.files import hand_on_replaced_tags
 from retrieval.store.images import ids_of
 from retrieval.store.index import Index, ensure_index, load_index, shared_writer, sole_writer
 from retrieval.store.locations import MAX_LOCATION
 from retrieval.store.roots import drop_unused_roots
 from retrieval.store.schema import ensure_schema
 from retrieval.store.upkeep import defer_indexes, needs_tidying, tidy
+from retrieval.workers import worker_count
 
 # Fewer files than this are not worth a first load's special treatment.
 FIRST_LOAD_FILES = 100
@@ -54,6 +55,7 @@ def ingest(
             with sole_writer(connection):
                 drop_unused_roots(connection)
         # Only now, since the old content of a replaced file may have turned up under another name.
+        hand_on_replaced_tags(connection)
         dropped = drop_images_without_files(connection)
         if plan.report.changed or dropped or needs_tidying(connection):
             tidy(connection)

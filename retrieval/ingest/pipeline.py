@@ -13,7 +13,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
 from threading import Semaphore
 
 from psycopg.errors import DeadlockDetected
@@ -21,16 +20,15 @@ from psycopg.errors import DeadlockDetected
 from retrieval.errors import RetrievalError, UnreadablePicture
 from retrieval.ingest.describing import describe
 from retrieval.ingest.planning import Plan, Task, attempt_on
-from retrieval.ingest.workers import one_thread_per_call, ordered_map
 from retrieval.ingest.writing import Entry, Outdated, write_batch
 from retrieval.pictures.decoding import decode
 from retrieval.pictures.embedded_metadata import embedded_metadata
+from retrieval.pictures.reading import read_file
 from retrieval.store.database import Database
 from retrieval.store.failures import Failure
 from retrieval.store.images import ids_of
 from retrieval.store.index import Index, load_index
-
-MAX_FILE_BYTES = 2 << 30
+from retrieval.workers import one_thread_per_call, ordered_map
 
 # A batch is written when it has this many files or signatures, or is this old.
 BATCH_FILES = 128
@@ -118,12 +116,3 @@ class Pipeline:
                     self.index = load_index(connection, self.index)
             batch = [self._read(each.task) for each in batch]
         raise RetrievalError("other commands kept changing the collection; run the ingest again")
-
-
-def read_file(path: Path) -> tuple[bytes, int]:
-    """A file's bytes, and its inode number as a bigint holds it."""
-    with path.open("rb", buffering=0) as file:
-        status = os.fstat(file.fileno())
-        if status.st_size > MAX_FILE_BYTES:
-            raise OSError(f"the file is over {MAX_FILE_BYTES >> 30} gigabytes")
-        return file.readall(), status.st_ino % 2**63

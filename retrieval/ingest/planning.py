@@ -14,7 +14,6 @@ from psycopg import Connection, sql
 from retrieval.errors import RetrievalError
 from retrieval.ingest.metadata_file import read_metadata
 from retrieval.ingest.options import IngestOptions, IngestReport, Shard, checked_tags
-from retrieval.ingest.workers import chunks
 from retrieval.pictures.discovery import Found, Skipped, absolute, find_pictures
 from retrieval.store.database import Database
 from retrieval.store.failures import (
@@ -27,6 +26,7 @@ from retrieval.store.failures import (
 from retrieval.store.files import FileRow, Metadata, add_tags, rows_at
 from retrieval.store.index import shared_writer
 from retrieval.store.locations import MAX_LOCATION, Location, is_gone
+from retrieval.workers import chunks
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ class Plan:
         self.report = IngestReport()
         self.progress = progress
         self._paths = self._existing(paths)
-        self._named_folders = {path if path.is_dir() else path.parent for path in self._paths}
+        self._named_folders = set(map(_folder_of, self._paths))
         self._options = options
         self._shard = Shard.parse(options.shard)
         self._tags = checked_tags(options.tags)
@@ -116,9 +116,7 @@ class Plan:
     def _sort_out(self, database: Database, chunk: list[Found | Skipped]) -> list[Task]:
         everything = {os.fsencode(found.path): found for found in chunk}
         tags = {location: self._take_tags(location) for location in everything}
-        ours = {
-            location: found for location, found in everything.items() if location in self._shard
-        }
+        ours = {place: found for place, found in everything.items() if place in self._shard}
         tasks, failures = [], []
         retagged: dict[Location, Metadata] = {}
         with database.connection() as connection:
@@ -162,12 +160,14 @@ class Plan:
                         retagged |= _new_tags(stored[location], row.values)
                     else:
                         self.report.unmatched_rows.append(row.line)
-                        log.warning(
-                            "%s, line %d: %s matches no file",
-                            *(self._options.metadata, row.line, row.path),
-                        )
+                        sheet = self._options.metadata
+                        log.warning("%s, line %d: %s matches no file", sheet, row.line, row.path)
                 add_tags(connection, retagged)
             self.report.retagged += len(retagged)
+
+
+def _folder_of(path: Path) -> Path:
+    return path if os.path.isdir(path) else path.parent  # noqa: PTH112 (never raises)
 
 
 def _new_tags(row: FileRow, tags: Metadata) -> dict[Location, Metadata]:

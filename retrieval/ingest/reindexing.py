@@ -16,9 +16,9 @@ import numpy as np
 from psycopg import Connection
 
 from retrieval.errors import UnreadablePicture
-from retrieval.ingest.pipeline import BATCH_SIGNATURES, read_file
-from retrieval.ingest.workers import chunks, one_thread_per_call, ordered_map, worker_count
+from retrieval.ingest.pipeline import BATCH_SIGNATURES
 from retrieval.pictures.decoding import decode
+from retrieval.pictures.reading import read_file
 from retrieval.settings import IndexSettings
 from retrieval.store.database import Database
 from retrieval.store.images import delete_triangles, mark_outdated, write_triangles
@@ -29,6 +29,7 @@ from retrieval.triangles.indexing import index_keypoints
 from retrieval.triangles.keypoints import KEYPOINT, find_keypoints
 from retrieval.triangles.training import train_vocabulary
 from retrieval.triangles.vocabulary import Vocabulary
+from retrieval.workers import chunks, one_thread_per_call, ordered_map, worker_count
 
 _TRAINING_IMAGES = 1000
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from psycopg import Connection, sql
 
 from retrieval.errors import RetrievalError
-from retrieval.ingest.workers import chunks
 from retrieval.pictures.discovery import absolute
 from retrieval.store.database import Database
 from retrieval.store.failures import delete_failures, failure_locations
@@ -18,6 +17,7 @@ from retrieval.store.index import load_index, sole_writer
 from retrieval.store.locations import Location, at_or_under, is_gone
 from retrieval.store.roots import Roots, drop_unused_roots
 from retrieval.store.upkeep import build_deferred_indexes, tidy
+from retrieval.workers import chunks
 
 _ROWS_PER_STATEMENT = 1000
 

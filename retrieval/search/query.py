@@ -11,7 +11,7 @@ import numpy as np
 
 from retrieval.errors import RetrievalError
 from retrieval.pictures.decoding import Picture, decode, from_array
-from retrieval.ingest.pipeline import read_file
+from retrieval.pictures.reading import read_file
 from retrieval.settings import IndexSettings, SearchOptions
 from retrieval.triangles.keypoints import find_keypoints
 from retrieval.triangles.views import Box, View

@@ -15,7 +15,7 @@ from retrieval.store.files import files_of
 from retrieval.store.filters import Filter, allowed_images
 from retrieval.store.index import Index, load_index
 from retrieval.store.signatures import has_images, image_by_id, snapshot
-from retrieval.ingest.workers import one_thread_per_call, ordered_map, worker_count
+from retrieval.workers import one_thread_per_call, ordered_map, worker_count
 
 
 class BadQuery(RetrievalError):

@@ -11,6 +11,7 @@ from psycopg.rows import class_row
 from psycopg.types.json import Jsonb
 
 from retrieval.store.filters import Filter
+from retrieval.store.index import sole_writer
 from retrieval.store.locations import Location, readable
 from retrieval.store.statements import statement
 
@@ -113,6 +114,12 @@ def add_tags(connection: Connection, tags: Mapping[Location, Metadata]) -> None:
             "UPDATE files SET tags = tags || %s WHERE location = %s",
             [(Jsonb(tags[location]), location) for location in sorted(tags)],
         )
+
+
+def hand_on_replaced_tags(connection: Connection) -> None:
+    if connection.execute("SELECT FROM files WHERE former_image_id IS NOT NULL LIMIT 1").rowcount:
+        with sole_writer(connection):
+            connection.execute(statement("hand_on_replaced_tags"))
 
 
 def delete_files(connection: Connection, locations: Sequence[Location]) -> None:

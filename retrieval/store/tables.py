@@ -70,6 +70,12 @@ files = sa.Table(
     column("size", BigInteger, "Bytes. Null if added under a name, with no file.", nullable=True),
     column("mtime_ns", BigInteger, "Modification time, nanoseconds since 1970.", nullable=True),
     column("inode", BigInteger, "The file's number, which a rename keeps.", nullable=True),
+    column(
+        "former_image_id",
+        Integer,
+        "What the path held before a running ingest found it replaced.",
+        nullable=True,
+    ),
     column("added_at", TIME, "When this path was first ingested.", default="now()"),
     column("location", LargeBinary, "The path's exact bytes."),
     sa.PrimaryKeyConstraint("location"),

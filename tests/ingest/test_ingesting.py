@@ -70,13 +70,17 @@ def test_a_replaced_file_keeps_its_tags_but_not_its_old_content(collection, phot
     ]
 
 
-def test_content_that_shifts_between_names_keeps_its_id(collection, photos, monkeypatch):
+@pytest.mark.parametrize("backup", ["0 original.jpg", "original 0.jpg"])
+def test_an_original_renamed_by_an_editor_keeps_its_id_and_tags(
+    collection, photos, backup, monkeypatch
+):
     monkeypatch.setattr(pipeline, "BATCH_FILES", 1)
-    collection.ingest(photos)
-    (photos / "0.jpg").rename(photos / "z.jpg")
+    collection.ingest(photos, tags={"owner": "ann"})
+    (photos / "0.jpg").rename(photos / backup)
     (photos / "0.jpg").write_bytes(jpeg(9))
     collection.ingest(photos)
-    assert files(collection, photos)["z.jpg"][0] == 1
+    assert files(collection, photos)[backup][1] == files(collection, photos)["0.jpg"][1] != {}
+    assert rows(collection, "SELECT id FROM images WHERE hash = sha256(%s) AND id <= 3", jpeg(0))
 
 
 def test_a_moved_file_keeps_its_id_and_tags(collection, photos):

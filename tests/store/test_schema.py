@@ -67,7 +67,7 @@ def test_plain_alembic_works(db, collection, monkeypatch):
     monkeypatch.setenv("RETRIEVAL_COLLECTION", collection.database.name)
     config = Config(ALEMBIC_INI)
     assert ScriptDirectory.from_config(config).get_current_head() == schema.head()
-    command.upgrade(config, "head")
+    command.upgrade(config, "0001")
     command.downgrade(config, "base")
     command.upgrade(config, "head")
     assert collection.add("first", jpeg(0)) == 1

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from retrieval.ingest.workers import ordered_map
+from retrieval.workers import ordered_map
 
 
 def test_outcomes_come_in_order():
