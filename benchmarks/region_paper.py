@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 from labelled_sets import Split, caltech, coil
 
-from retrieval.ingest.workers import one_thread_per_call
 from retrieval.pictures.decoding import decode
 from retrieval.regions.blobs import BlobVocabulary
 from retrieval.regions.graph import GraphStack, RegionGraph, describe_regions
@@ -20,6 +19,7 @@ from retrieval.regions.histograms import histogram_distance
 from retrieval.regions.sgmd import sgmd
 from retrieval.regions.training import train_blobs
 from retrieval.regions.tree_distance import tree_distance
+from retrieval.workers import one_thread_per_call
 
 METHODS = {"blobs": histogram_distance, "tree": tree_distance, "sgmd": sgmd}
 CLASSES = (5, 10, 20, 40, 80, 100)

@@ -9,7 +9,6 @@ collection to the given size, and only `regions` is measured.
 
 import argparse
 import hashlib
-import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from itertools import chain, cycle, islice
@@ -18,17 +17,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 from labelled_sets import Split, caltech, coil
+from region_cost import cpu_milliseconds, temporary_database
 from scipy.optimize import linear_sum_assignment
 
 from retrieval import Collection
-from retrieval.ingest.workers import chunks, one_thread_per_call
 from retrieval.pictures.decoding import decode
 from retrieval.pictures.discovery import Found, find_pictures
 from retrieval.regions.blobs import BlobVocabulary
 from retrieval.regions.graph import RegionGraph, describe_regions
 from retrieval.regions.sgmd import star_costs
 from retrieval.settings import IndexSettings
-from retrieval.store import server
 from retrieval.store.files import FileRow, put_files
 from retrieval.store.images import add_images
 from retrieval.store.index import ensure_index
@@ -36,6 +34,7 @@ from retrieval.store.region_graphs import read_stack
 from retrieval.store.regions import write_regions
 from retrieval.store.schema import ensure_schema
 from retrieval.store.upkeep import tidy
+from retrieval.workers import chunks, one_thread_per_call
 
 DEPTH = 100
 TIMED_QUERIES = 300
@@ -81,11 +80,11 @@ def rank(collection: Collection, queries: list[Path], method: str, top: int) -> 
 
 
 def milliseconds(collection: Collection, split: Split, method: str) -> float:
-    """For ten results, one query at a time."""
+    """Of CPU in the client and the server, for ten results."""
     queries = split.queries[:: len(split.queries) // TIMED_QUERIES]
-    begun = time.perf_counter()
+    begun = cpu_milliseconds(collection)
     rank(collection, queries, method, 10)
-    return 1000 * (time.perf_counter() - begun) / len(queries)
+    return (cpu_milliseconds(collection) - begun) / len(queries)
 
 
 def scipy_milliseconds(collection: Collection, split: Split) -> float:
@@ -98,10 +97,10 @@ def scipy_milliseconds(collection: Collection, split: Split) -> float:
         matrices = [
             cost[:size, :size].astype(float) for cost, size in zip(costs, sizes, strict=True)
         ]
-        begun = time.perf_counter()
+        begun = time.process_time()
         for matrix in matrices:
             linear_sum_assignment(matrix)
-        seconds.append(time.perf_counter() - begun)
+        seconds.append(time.process_time() - begun)
     return 1000 * np.mean(seconds)
 
 
@@ -135,25 +134,22 @@ def main() -> None:
         arguments.methods = ["regions"]
         distractors = [describe(c) for c in islice(crops(arguments.distractors), arguments.size)]
 
-    print(f"| Set | Method | 1-NN | mAP at {DEPTH} | ms a query |")
-    with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch).chmod(0o755)  # Under root, the server runs as another account.
-        try:
-            for split in splits:
-                graphs = chain((describe(read(path)) for path in split.stored), distractors)
-                with Collection(Path(scratch, "db"), split.name) as collection:
-                    fill(collection, islice(graphs, arguments.size))
-                    for method in arguments.methods:
-                        rankings = rank(collection, split.queries, method, DEPTH)
-                        cost = milliseconds(collection, split, method)
-                        report(split, method, rankings, f"{cost:.1f}")
-                    if "sgmd" in arguments.methods:
-                        cost = scipy_milliseconds(collection, split)
-                        print(f"| {split.name} | SciPy's assignments alone | | | {cost:.1f} |")
-                if not distractors:
-                    report(split, "512-bin histogram", histogram_rankings(split))
-        finally:
-            server.stop(Path(scratch, "db"))
+    print(f"| Set | Method | 1-NN | mAP at {DEPTH} | CPU ms a query |")
+    with temporary_database() as db:
+        for split in splits:
+            graphs = chain((describe(read(path)) for path in split.stored), distractors)
+            with Collection(db, split.name) as collection:
+                fill(collection, islice(graphs, arguments.size))
+                for method in arguments.methods:
+                    rankings = rank(collection, split.queries, method, DEPTH)
+                    report(
+                        split, method, rankings, f"{milliseconds(collection, split, method):.1f}"
+                    )
+                if "sgmd" in arguments.methods:
+                    cost = scipy_milliseconds(collection, split)
+                    print(f"| {split.name} | SciPy's assignments alone | | | {cost:.1f} |")
+            if not distractors:
+                report(split, "512-bin histogram", histogram_rankings(split))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from retrieval.regions.summary import GREYS, layouts, palettes
 
 # The weights sum to 1. Tuned on half of COIL-100's objects and a quarter of Caltech-101.
 _LAYOUT, _PALETTE, _SAME_PALETTE, _GRAPH = 0.17, 0.03, 0.65, 0.15
-_SAME_PALETTE_WIDTH = 0.06
+_SAME_PALETTE_WIDTH = 0.065
 
 
 def summary_similarity(
@@ -20,7 +20,7 @@ def summary_similarity(
     palette = np.minimum(palettes(summaries) @ query_palette, 1)
     # Similar colours say little about what a picture shows, but nearly equal ones say that it is
     # the same thing, from whatever side. Among greys, equal palettes are common and say nothing.
-    colourfulness = min(2 * np.square(query_palette[GREYS:]).sum(), 1)
+    colourfulness = min(1.4 * np.square(query_palette[GREYS:]).sum(), 1)
     same_palette = np.exp((palette - 1) / (0.001 + _SAME_PALETTE_WIDTH * colourfulness))
     return _LAYOUT * layout + _PALETTE * palette + _SAME_PALETTE * same_palette
 

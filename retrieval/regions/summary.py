@@ -25,6 +25,9 @@ SUMMARY = np.dtype([("palette", "u1", PALETTE), ("layout", "u1", LAYOUT)])
 # Roots keep a large background or one strong edge from drowning the rest.
 _PALETTE_POWER, _LAYOUT_POWER = 0.3, 0.6
 
+# Backgrounds, shadows and highlights are grey, whatever a picture shows.
+_BIN_WEIGHTS = np.where(np.arange(PALETTE) < GREYS, 0.6, 1).astype(np.float32)
+
 # Each row or column of pixels is shared between the two nearest cells of the grid.
 _POSITIONS = (np.arange(_SIDE) + 0.5) / _SIDE * _GRID - 0.5
 _POOLING = np.maximum(0, 1 - np.abs(_POSITIONS - np.arange(_GRID)[:, None])).astype(np.float32)
@@ -43,7 +46,7 @@ def summarise(pixels: np.ndarray) -> np.ndarray:
 
 def palettes(summaries: np.ndarray) -> np.ndarray:
     """Unit vectors, (n, PALETTE)."""
-    return unit(summaries["palette"].astype(np.float32))
+    return unit(summaries["palette"] * _BIN_WEIGHTS)
 
 
 def layouts(summaries: np.ndarray) -> np.ndarray:
