@@ -98,7 +98,7 @@ def upgrade() -> None:
         column("path", Text, "Absolute path. Bytes that are not UTF-8 read \\xNN."),
         column("location", LargeBinary, "The path's exact bytes."),
         sa.PrimaryKeyConstraint("location"),
-        comment="Ingested folders and mount points. While one is gone or empty, its files count as"
+        comment="Ingested folders and mount points. While one has none of its files, they count as"
         " offline and not as deleted.",
     )
 

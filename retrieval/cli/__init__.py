@@ -5,12 +5,10 @@ import os
 import sys
 import traceback
 from collections.abc import Sequence
-from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
-from retrieval.cli import ingest
+from retrieval.cli import db, ingest, maintenance, regions, search
 from retrieval.cli.output import ERROR, MessageHandler, note
 from retrieval.errors import RetrievalError
 
@@ -22,12 +20,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # They would show local variables, such as a password.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-ingest.register(app)
-for _name in "search", "maintenance", "regions", "demo":
-    if find_spec(f"retrieval.cli.{_name}"):
-        import_module(f"retrieval.cli.{_name}").register(app)
-if find_spec("retrieval.cli.db"):
-    app.add_typer(import_module("retrieval.cli.db").app, name="db")
+for commands in ingest, search, maintenance, regions:
+    commands.register(app)
+app.add_typer(db.app, name="db")
 
 
 def run(arguments: Sequence[str]) -> int:

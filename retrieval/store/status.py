@@ -31,7 +31,7 @@ class CollectionStatus:
     outdated: int
     """Images that a reindex could not read again."""
     offline: list[str]
-    """Ingested folders that are now gone or empty."""
+    """Ingested folders that now have none of their files."""
     failures: dict[str, str]
     """The reason for each path that could not be indexed."""
 

@@ -1,6 +1,6 @@
 """Keeping `signatures` quick to load and quick to search.
 
-Loading a table and then indexing it is several times quicker than inserting into a B-tree, so a
+Loading a table and then indexing it is much quicker than inserting into a large B-tree, so a
 first load drops the indexes. Whoever needs them next builds them: the end of that load, or a
 search or a removal that comes before it or after its crash. The load then carries on into the
 live indexes. No answer depends on whether they are there.
@@ -50,8 +50,11 @@ def tidy(connection: Connection) -> None:
     # Only the sizes of the tables matter to our plans, and a small sample gives those.
     connection.execute("SET default_statistics_target = 10")
     build_deferred_indexes(connection)
-    # A table that is being vacuumed or rebuilt already is not worth waiting for.
-    connection.execute("VACUUM (ANALYZE, SKIP_LOCKED, TRUNCATE false) signatures, region_keys")
+    # A table that is being vacuumed or rebuilt already is not worth waiting for, and parallel
+    # workers take longer to set up than the job takes.
+    connection.execute(
+        "VACUUM (ANALYZE, SKIP_LOCKED, PARALLEL 0, TRUNCATE false) signatures, region_keys"
+    )
     connection.execute(
         "ANALYZE (SKIP_LOCKED) images, files, image_keypoints, region_graphs, regions, region_edges"
     )
@@ -70,11 +73,12 @@ def compact_indexes(connection: Connection) -> None:
 
 def needs_tidying(connection: Connection) -> bool:
     """Whether a run was cut short between its last write and its `tidy`."""
-    [(mostly_vacuumed,)] = connection.execute(
-        "SELECT relallvisible >= 0.9 * pg_relation_size(oid) / current_setting('block_size')::int"
-        " FROM pg_class WHERE oid = 'signatures'::regclass"
+    # Not every page becomes all-visible: since version 16, COPY leaves some empty.
+    [(vacuumed,)] = connection.execute(
+        "SELECT relpages = pg_relation_size(oid) / current_setting('block_size')::integer"
+        " AND relallvisible >= relpages / 2 FROM pg_class WHERE oid = 'signatures'::regclass"
     )
-    return not mostly_vacuumed or indexes_are_deferred(connection)
+    return not vacuumed or indexes_are_deferred(connection)
 
 
 def build_deferred_indexes(connection: Connection) -> None:

@@ -6,6 +6,7 @@ from PIL import ExifTags, Image
 
 from retrieval import RetrievalError
 from retrieval.ingest import pipeline, planning
+from retrieval.store.upkeep import needs_tidying
 from tests.libraries import contents, files, jpeg, library, pixels, rows
 
 
@@ -33,11 +34,14 @@ def test_stores_each_image_with_its_rows(collection, photos):
     assert all(len(contents(collection)[table]) == 3 for table in ("signatures", "regions"))
 
 
-def test_leaves_signatures_ready_for_index_only_scans(collection, photos):
+def test_leaves_signatures_ready_for_index_only_scans(collection, photos, connection):
     collection.ingest(photos)
-    query = "SELECT relallvisible, relpages FROM pg_class WHERE oid = 'signatures'::regclass"
-    [(visible, pages)] = rows(collection, query)
-    assert visible == pages > 0
+    connection.execute("SET enable_seqscan = off; SET enable_bitmapscan = off")
+    [([explained],)] = connection.execute(
+        "EXPLAIN (ANALYZE, FORMAT JSON) TABLE signatures ORDER BY k1"
+    )
+    assert explained["Plan"]["Heap Fetches"] == 0 < explained["Plan"]["Actual Rows"]
+    assert not needs_tidying(connection)
 
 
 def test_a_second_ingest_reads_only_what_is_new(collection, photos, reads):
