@@ -10,6 +10,7 @@ from retrieval.store.signatures import look_up, read_views
 from retrieval.triangles.codes import MAX_DISTANCE
 from retrieval.triangles.indexing import Constellation
 from retrieval.triangles.pose import mapped
+from retrieval.triangles.retakes import Retake, carried
 from retrieval.triangles.shortlist import Shortlist
 from retrieval.triangles.similarity import Tolerances
 from retrieval.triangles.verification import Verdict, verify
@@ -18,11 +19,15 @@ from retrieval.triangles.views import View
 if TYPE_CHECKING:
     from psycopg import Connection
 
-FIRST_PROBES = 0.6  # for each triangle that an image stores
-WIDE_PROBES = 3.0
-MOST_ENTRIES = 500  # read for one probe
-PATIENCE = 6  # images in a row that fail verification before the rest are given up
-FAINT = 0.1  # of the best image's votes
+# Probes, for each triangle that an image stores.
+FIRST_PROBES = 0.6
+WIDE_PROBES = 2.5
+RETAKE_PROBES = 2.0
+
+MOST_ENTRIES = 200  # read for one probe
+PATIENCE = 5  # images in a row that fail verification before the rest are given up
+MIN_VOTES = 0.3  # one hit with a distant code is not worth fetching an image for
+MIN_UNEXPLAINED = 0.1  # of the query's points, for a wider look
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +40,7 @@ class Candidate:
 class Matcher:
     connection: "Connection"
     query: View
+    """Retakes add their points to it."""
     constellation: Constellation
     settings: IndexSettings
     tolerances: Tolerances
@@ -45,47 +51,43 @@ class Matcher:
     """Only these count towards `wanted`."""
     matches: dict[int, Candidate] = field(default_factory=dict)
     votes: dict[int, float] = field(default_factory=dict)
-    """For every image that was hit."""
+    """For the images that were hit most."""
     misses: dict[int, float] = field(default_factory=dict)
     """The strength of each image that failed verification."""
+    _probed: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
 
     def run(self) -> None:
+        self.glance()
+        self.widen()
+
+    def glance(self) -> None:
         """The index has to hit a true image only once, so a few likely probes usually suffice."""
-        first = self.constellation.guesses(round(FIRST_PROBES * self.settings.triangles))
-        self._verify(self._shortlist(first))
+        self._probed = self.constellation.guesses(round(FIRST_PROBES * self.settings.triangles))
+        self._look(self.constellation, self._probed)
+
+    def widen(self) -> None:
+        """Probe less likely triangles, where the query is not yet accounted for."""
         unexplained = self._unexplained()
-        count = round(
-            WIDE_PROBES * self.settings.triangles * unexplained.sum() / max(len(unexplained), 1)
-        )
-        if unexplained.sum() > 0.1 * len(unexplained):
-            wide = self.constellation.guesses(count, unexplained)
-            self._verify(self._shortlist(wide[~np.isin(wide, first)]))
+        share = unexplained.sum() / max(len(unexplained), 1)
+        if share > MIN_UNEXPLAINED:
+            count = round(WIDE_PROBES * self.settings.triangles * share)
+            guesses = self.constellation.guesses(count, unexplained)
+            self._look(self.constellation, guesses[~np.isin(guesses, self._probed)])
 
-    def _unexplained(self) -> np.ndarray:
-        """The query's points that are not yet known to come from some other picture.
+    def look_again(self, retake: Retake) -> None:
+        points = carried(retake.seen, retake.to_query)
+        inside = self.query.holds(points.frames[:, :2])
+        first_row = len(self.query.places)
+        self.query = View(self.query.points.joined(points.take(inside)), self.query.box)
+        seen = Constellation(retake.seen.take(inside), self.constellation.vocabulary, retake.spread)
+        self._look(seen, seen.guesses(round(RETAKE_PROBES * self.settings.triangles)), first_row)
 
-        The query's own copy explains nothing: whoever has one is looking for the others.
-        """
-        unexplained = np.ones(len(self.query.places), bool)
-        for match in self.matches.values():
-            if match.verdict.relation in (Relation.INSIDE, Relation.CONTAINS):
-                there = mapped(match.verdict.alignment.homography, self.query.places)
-                unexplained &= ~match.image.holds(there)
-        return unexplained
+    @property
+    def has_whole_match(self) -> bool:
+        return any(match.verdict.is_whole for match in self.matches.values())
 
-    def _shortlist(self, guesses: np.ndarray) -> Shortlist:
-        probes, pivots = self.constellation.probes(guesses, self.tolerances.angle)
-        # A limit could use itself up on images that the filter leaves out.
-        most = MOST_ENTRIES if self.allowed is None else None
-        hits = look_up(self.connection, probes, self.tolerances, MAX_DISTANCE, most)
-        if self.allowed is not None:
-            hits = hits[np.isin(hits["image_id"], self.allowed)]
-        shortlist = Shortlist(hits, probes, pivots, self.query.points.repeats)
-        for image_id, votes in zip(shortlist.ids[: self.wanted], shortlist.votes, strict=False):
-            self.votes[image_id] = self.votes.get(image_id, 0) + votes
-        return shortlist
-
-    def _verify(self, shortlist: Shortlist) -> None:
+    def verify_shortlist(self, shortlist: Shortlist) -> None:
+        """Verify `shortlist.ids` in order, until enough match or too many in a row do not."""
         waiting = [id for id in shortlist.ids if id not in self.matches]
         failures = found = 0
         while waiting and failures < PATIENCE and found < self.wanted:
@@ -101,3 +103,29 @@ class Matcher:
                     failures += 1
                     strength = verdict.strength if verdict else 0
                     self.misses[image_id] = max(strength, self.misses.get(image_id, 0))
+
+    def _unexplained(self) -> np.ndarray:
+        """The query's points that are not yet known to come from some other picture.
+
+        The query's own copy explains nothing: whoever has one is looking for the others.
+        """
+        unexplained = np.ones(len(self.query.places), bool)
+        for match in self.matches.values():
+            if match.verdict.relation in (Relation.INSIDE, Relation.CONTAINS):
+                there = mapped(match.verdict.alignment.homography, self.query.places)
+                unexplained &= ~match.image.holds(there)
+        return unexplained
+
+    def _look(self, constellation: Constellation, guesses: np.ndarray, first_row: int = 0) -> None:
+        """`first_row` is where the constellation's points begin among the query's."""
+        probes, pivots = constellation.probes(guesses, self.tolerances.angle)
+        # A limit could use itself up on images that the filter leaves out.
+        most = MOST_ENTRIES if self.allowed is None else None
+        hits = look_up(self.connection, probes, self.tolerances, MAX_DISTANCE, most)
+        if self.allowed is not None:
+            hits = hits[np.isin(hits["image_id"], self.allowed)]
+        shortlist = Shortlist(hits, probes, pivots, constellation.points.repeats, first_row)
+        for image_id, votes in zip(shortlist.ids[: self.wanted], shortlist.votes, strict=False):
+            self.votes[image_id] = self.votes.get(image_id, 0) + votes
+        shortlist.drop_below(MIN_VOTES)
+        self.verify_shortlist(shortlist)

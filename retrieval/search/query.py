@@ -13,7 +13,8 @@ from retrieval.errors import RetrievalError
 from retrieval.pictures.decoding import Picture, decode, from_array
 from retrieval.pictures.reading import read_file
 from retrieval.settings import IndexSettings, SearchOptions
-from retrieval.triangles.keypoints import find_keypoints
+from retrieval.triangles.keypoints import Points, find_keypoints
+from retrieval.triangles.retakes import carried
 from retrieval.triangles.views import Box, View
 
 if TYPE_CHECKING:
@@ -92,14 +93,18 @@ def view_of(picture: Picture, region: Box | None, settings: IndexSettings) -> Vi
     """The keypoints of a picture, or of a region of it."""
     if region is None:
         return View.of(find_keypoints(picture.pixels, settings), picture.width, picture.height)
-    x, y, width, height = region
-    rows, pixel_height = _stretch(y, height, picture.height, picture.pixels.shape[0])
-    columns, pixel_width = _stretch(x, width, picture.width, picture.pixels.shape[1])
-    part = picture.pixels[rows, columns]
-    keypoints = find_keypoints(part, settings)
-    view = View.of(keypoints, part.shape[1] * pixel_width, part.shape[0] * pixel_height)
-    view.places[:] += (columns.start * pixel_width, rows.start * pixel_height)
-    return view.within(region)
+    part, to_picture = cut_out(picture, region)
+    points = Points.unpack(find_keypoints(part, settings), part.shape[1], part.shape[0])
+    return View(carried(points, to_picture), region).within(region)
+
+
+def cut_out(picture: Picture, box: Box) -> tuple[np.ndarray, np.ndarray]:
+    """The decoded pixels in and around a box, and the 3×3 map from them to the original's."""
+    x, y, width, height = box
+    rows, down = _stretch(y, height, picture.height, picture.pixels.shape[0])
+    columns, across = _stretch(x, width, picture.width, picture.pixels.shape[1])
+    to_picture = [[across, 0, columns.start * across], [0, down, rows.start * down], [0, 0, 1]]
+    return picture.pixels[rows, columns], np.array(to_picture)
 
 
 def _stretch(start: float, length: float, original: int, decoded: int) -> tuple[slice, float]:

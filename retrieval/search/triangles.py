@@ -4,11 +4,12 @@ import numpy as np
 
 from retrieval.results import Hit
 from retrieval.search.matching import Candidate, Matcher
-from retrieval.search.query import Search, view_of
+from retrieval.search.query import Search, cut_out, view_of
 from retrieval.settings import Relation
 from retrieval.store.images import ids_of
 from retrieval.store.signatures import read_signatures, read_views
 from retrieval.triangles.indexing import Constellation
+from retrieval.triangles.retakes import retakes
 from retrieval.triangles.similarity import Tolerances
 from retrieval.triangles.verification import THRESHOLD, evidence_of, identity, require_detail
 from retrieval.triangles.views import View
@@ -33,6 +34,11 @@ def rank(search: Search) -> list[Hit]:
     matcher.run()
     if not matcher.matches:
         require_detail(query)
+    if search.query.picture and not matcher.has_whole_match:
+        for retake in retakes(*cut_out(search.query.picture, query.box), settings):
+            matcher.look_again(retake)
+            if matcher.has_whole_match:
+                break
 
     scores = _scores(matcher)
     best = sorted(scores, key=lambda id: (-scores[id], id))[: options.top]
@@ -41,7 +47,7 @@ def rank(search: Search) -> list[Hit]:
     for id in best:
         match = matcher.matches[id]
         sim = constellation.similarity(stored[id], settings.triangles, tolerances)
-        evidence = evidence_of(match.verdict, query, match.image, sim)
+        evidence = evidence_of(match.verdict, matcher.query, match.image, sim)
         hits.append(Hit(id, round(scores[id], 3), evidence))
     if options.candidates:
         hits += _unverified(matcher)[: options.top - len(hits)]

@@ -8,7 +8,7 @@ import numpy as np
 from retrieval.settings import IndexSettings
 from retrieval.triangles import signatures
 from retrieval.triangles.codes import add_codes
-from retrieval.triangles.keypoints import Points
+from retrieval.triangles.keypoints import SPREAD, Points
 from retrieval.triangles.selection import select_triangles
 from retrieval.triangles.similarity import Tolerances, image_similarity
 from retrieval.triangles.vocabulary import Vocabulary
@@ -23,12 +23,12 @@ _CHOICES = np.array([c for c in product(range(LABEL_CHOICES), repeat=3) if sum(c
 class Constellation:
     """A picture's points with their likely labels and their triangles."""
 
-    def __init__(self, points: Points, vocabulary: Vocabulary) -> None:
+    def __init__(self, points: Points, vocabulary: Vocabulary, spread: float = SPREAD) -> None:
         self.points, self.vocabulary = points, vocabulary
         self.labels, cosines = vocabulary.nearest(points.descriptors, LABEL_CHOICES)
         odds = np.exp((cosines - cosines[:, :1]) / np.float32(LABEL_NOISE))
         self.chances = odds / (odds[:, :1] + odds[:, 1:2] + odds[:, 2:])
-        self.triangles = select_triangles(points, self.chances[:, 0])
+        self.triangles = select_triangles(points, self.chances[:, 0], spread)
 
     def stored(self, count: int) -> np.ndarray:
         """The signatures that a collection keeps for this picture."""

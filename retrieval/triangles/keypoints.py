@@ -28,7 +28,7 @@ KEYPOINT = np.dtype(
 SMALL = 80_000  # smaller pictures are enlarged towards this area, to find their finest points
 MAX_ZOOM = 2.0
 SIZE_POWER = 0.75
-SPREAD_POWER = 0.5
+SPREAD = 0.5  # a point's strength is divided by its rank in its cell to this power
 SPREAD_CELLS = 48
 
 
@@ -58,10 +58,15 @@ class Points(NamedTuple):
     def take(self, rows: np.ndarray) -> "Points":
         return Points(*(column[rows] for column in self))
 
+    def joined(self, more: "Points") -> "Points":
+        return Points(*map(np.concatenate, zip(self, more, strict=True)))
 
-def find_keypoints(pixels: np.ndarray, settings: IndexSettings) -> np.ndarray:
+
+def find_keypoints(
+    pixels: np.ndarray, settings: IndexSettings, spread: float = SPREAD
+) -> np.ndarray:
     """The best keypoints of an RGB picture as unlabelled KEYPOINT rows, best first."""
-    frames, contrast, histograms = find_histograms(pixels, settings)
+    frames, contrast, histograms = find_histograms(pixels, settings, spread)
     keypoints = np.zeros(len(frames), KEYPOINT)
     for name, column in zip(("x", "y", "size", "angle"), frames.T, strict=True):
         keypoints[name] = np.minimum(np.rint(column * UNIT), UNIT - 1)
@@ -74,7 +79,7 @@ def find_keypoints(pixels: np.ndarray, settings: IndexSettings) -> np.ndarray:
 
 
 def find_histograms(
-    pixels: np.ndarray, settings: IndexSettings
+    pixels: np.ndarray, settings: IndexSettings, spread: float = SPREAD
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Frames as shares of KEYPOINT's units, contrasts and gradient histograms, best first."""
     grey, zoom = _working_copy(pixels, settings.pixels)
@@ -88,7 +93,7 @@ def find_histograms(
     places = found[:, :3] * np.exp2(octave_of, dtype=np.float32)[:, None] + np.float32(
         [0.5, 0.5, 0]
     )
-    best = spread_order(places, strength(places[:, 2], found[:, 3]))[: settings.keypoints]
+    best = spread_order(places, strength(places[:, 2], found[:, 3]), spread)[: settings.keypoints]
 
     def described() -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         for number, octave in enumerate(octaves):
@@ -117,7 +122,7 @@ def strength(size: np.ndarray, contrast: np.ndarray) -> np.ndarray:
     return contrast * size**SIZE_POWER
 
 
-def spread_order(places: np.ndarray, strengths: np.ndarray) -> np.ndarray:
+def spread_order(places: np.ndarray, strengths: np.ndarray, spread: float) -> np.ndarray:
     """Rank points by strength, holding back crowded areas so that plain ones get their share."""
     if not len(places):
         return np.empty(0, np.intp)
@@ -130,4 +135,4 @@ def spread_order(places: np.ndarray, strengths: np.ndarray) -> np.ndarray:
     counts = np.bincount(cells)
     stronger_in_cell = np.arange(len(cells)) - np.repeat(counts.cumsum() - counts, counts)
     order = by_strength[by_cell]
-    return order[np.argsort(-strengths[order] / (1 + stronger_in_cell) ** SPREAD_POWER)]
+    return order[np.argsort(-strengths[order] / (1 + stronger_in_cell) ** spread)]

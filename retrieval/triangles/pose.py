@@ -69,9 +69,12 @@ def relation_of(alignment: Alignment, query: View, image: View) -> Relation:
     cells = min(len(alignment.query_rows) / _PAIRS_PER_CELL, _MOST_CELLS)
     side = (overlap / cells) ** 0.5 / scale
     paired = query.places[alignment.query_rows]
+    # Nor is a blank margin, such as the corners of a turned picture.
+    query_detail = query.places[in_image & (query_sizes >= finest)]
+    image_detail = back[in_query & (image_sizes >= finest)]
     details = (
-        query.places[in_image & (query_sizes >= finest)],
-        back[in_query & (image_sizes >= finest)],
+        query_detail[_among(back[in_query], query_detail)],
+        image_detail[_among(query.places[in_image], image_detail)],
     )
     if any(_share_near(paired, detail, side) < MIN_AGREEMENT for detail in details):
         return Relation.SHARED_PART
@@ -85,6 +88,15 @@ def relation_of(alignment: Alignment, query: View, image: View) -> Relation:
     if max(image_share, in_query.mean()) >= WHOLE:
         return Relation.CONTAINS
     return Relation.INSIDE if in_image.mean() >= WHOLE else Relation.SHARED_PART
+
+
+def _among(bounds: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Which places lie in the convex hull of `bounds`."""
+    if not len(bounds):
+        return np.zeros(len(places), bool)
+    hull = cv2.convexHull(bounds)[:, 0]
+    inwards = (np.roll(hull, -1, axis=0) - hull)[:, ::-1] * np.float32([-1, 1])
+    return (inwards @ places.T >= (inwards * hull).sum(axis=1, keepdims=True)).all(axis=0)
 
 
 def _share_near(paired: np.ndarray, places: np.ndarray, side: float) -> float:

@@ -29,10 +29,10 @@ class Triangles(NamedTuple):
     """Rising. Roughly minus the log of the odds that a copy of the picture stores the triangle."""
 
 
-def select_triangles(points: Points, certainty: np.ndarray) -> Triangles:
+def select_triangles(points: Points, certainty: np.ndarray, spread: float) -> Triangles:
     """Distinct triangles, best first. `certainty` is the chance that each point's label repeats."""
     strengths = strength(points.frames[:, 2], points.contrast)
-    pivots = spread_order(points.frames, strengths * certainty / points.repeats)
+    pivots = spread_order(points.frames, strengths * certainty / points.repeats, spread)
     corners = np.full((len(pivots), len(_PAIRS), 3), -1, np.int32)
     _triangulate(points.frames.T.copy(), np.float32(strengths**-PULL), pivots, corners)
     costs = np.log(np.arange(len(pivots)) + _RANK_OFFSET)[:, None] + _NEIGHBOUR_COST * _PAIRS.sum(1)

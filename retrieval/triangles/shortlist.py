@@ -1,5 +1,8 @@
 """From index hits to the images worth verifying, each with its seeds."""
 
+from bisect import bisect_right
+from operator import neg
+
 import numpy as np
 
 _CORNERS = ("point_i", "point_j", "point_k")
@@ -22,11 +25,18 @@ class Shortlist:
     """
 
     def __init__(
-        self, hits: np.ndarray, probes: np.ndarray, pivots: np.ndarray, repeats: np.ndarray
+        self,
+        hits: np.ndarray,
+        probes: np.ndarray,
+        pivots: np.ndarray,
+        repeats: np.ndarray,
+        first_row: int = 0,
     ) -> None:
+        """The probes number their points from the query's row `first_row`."""
         hits = hits.take(np.argsort(hits["image_id"].astype(np.int64) * 128 + hits["distance"]))
         images, pivot = hits["image_id"].astype(np.int64), pivots[hits["probe"]]
         self._images, self._hits, self._probes = images, hits, probes
+        self._first_rows = np.array([[first_row], [0]])
 
         _, closest = np.unique(images * len(repeats) + pivot, return_index=True)
         voters = pivot[closest]
@@ -38,7 +48,11 @@ class Shortlist:
         self.ids: list[int] = ids[order].tolist()
         self.votes: list[float] = votes[order].tolist()
 
+    def drop_below(self, votes: float) -> None:
+        count = bisect_right(self.votes, -votes, key=neg)
+        del self.ids[count:], self.votes[count:]
+
     def seeds(self, image_id: int) -> np.ndarray:
         first, end = np.searchsorted(self._images, (image_id, image_id + 1))
         hits = self._hits[first:end][:_MOST_SEEDS]
-        return seeds_of(self._probes.take(hits["probe"]), hits)
+        return seeds_of(self._probes.take(hits["probe"]), hits) + self._first_rows
