@@ -22,7 +22,7 @@ from retrieval.cli.output import (
     print_records,
     progress_bar,
 )
-from retrieval.cli.search import _sources
+from retrieval.cli.search import query_sources
 
 if TYPE_CHECKING:
     from retrieval.search.annotation import Annotation
@@ -64,7 +64,12 @@ def annotate(
     """
     with open_collection(db, collection) as pictures:
         annotations = pictures.annotate(
-            _sources(images), key, neighbours=neighbours, jobs=jobs, where=where or (), under=under
+            query_sources(images),
+            key,
+            neighbours=neighbours,
+            jobs=jobs,
+            where=where or (),
+            under=under,
         )
         printed = [_reported(annotation, format) for annotation in annotations]
     records = [

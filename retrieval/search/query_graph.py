@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from retrieval.errors import RetrievalError
 from retrieval.regions.graph import describe_regions
 from retrieval.regions.groups import WHOLE, Box, members, placed, subgraph, surroundings
 from retrieval.search.query import Search
@@ -34,6 +35,8 @@ def query_graph(search: Search) -> QueryGraph:
 
     if query.picture is None:
         stored = read_graphs(search.connection, np.array([query.image_id]))
+        if not len(stored.ids):
+            raise RetrievalError(f"image {query.image_id} has labelled objects but no regions")
         regions, features, summary = stored.stack.regions, stored.features, stored.summaries
     else:
         part = surroundings(box)

@@ -26,18 +26,18 @@ class Nearest:
 def nearest_keys(
     connection: Connection, probes: Sequence[Probe], count: int, allowed: np.ndarray | None
 ) -> list[Nearest]:
-    """For each probe, the images of about its `count` nearest keys, among the `allowed` ids."""
-    with connection.transaction(force_rollback=True):
-        # Many cells at once would tempt the planner to scan the table.
-        connection.execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off")
-        # The highest id stands in for the number of images, which only a scan could tell.
-        [(images,)] = connection.execute("SELECT coalesce(max(id), 1) FROM images")
-        budget = _ENTRIES_PER_ROOT * math.sqrt(images)
-        bitmap = None
-        if allowed is not None:
-            budget *= len(allowed) / images
-            bitmap = np.packbits(np.bincount(allowed) > 0, bitorder="little").tobytes()
-        return [_nearest(connection, probe, count, max(budget, count), bitmap) for probe in probes]
+    """For each probe, the images of about its `count` nearest keys, among the `allowed` ids.
+
+    Call it in a `snapshot`, or many cells at once may tempt the planner to scan the table.
+    """
+    # The highest id stands in for the number of images, which only a scan could tell.
+    [(images,)] = connection.execute("SELECT coalesce(max(id), 1) FROM images")
+    budget = _ENTRIES_PER_ROOT * math.sqrt(images)
+    bitmap = None
+    if allowed is not None:
+        budget *= len(allowed) / images
+        bitmap = np.packbits(np.bincount(allowed) > 0, bitorder="little").tobytes()
+    return [_nearest(connection, probe, count, max(budget, count), bitmap) for probe in probes]
 
 
 def _nearest(

@@ -10,6 +10,7 @@ from retrieval.regions.keys import picture_probes
 from retrieval.search import regions
 from retrieval.store import region_shortlist
 from retrieval.store.region_shortlist import nearest_keys
+from retrieval.store.signatures import snapshot
 from tests.libraries import rows
 from tests.scenes import BLACK, BLUE, GREEN, RED, YELLOW, canvas, scene, target
 
@@ -101,7 +102,7 @@ def test_the_shortlist_reads_only_part_of_its_index(gallery):
         "SELECT pg_stat_get_xact_tuples_returned('region_keys'::regclass),"
         " pg_stat_get_xact_tuples_returned('region_keys_cell'::regclass)"
     )
-    with gallery.database.connection() as connection, connection.transaction():
+    with gallery.database.connection() as connection, snapshot(connection):
         before = connection.execute(counters).fetchone()
         found = nearest_keys(connection, probes, 5, None)
         scanned, from_index = np.subtract(connection.execute(counters).fetchone(), before)
