@@ -16,14 +16,17 @@ from retrieval.store.upkeep import ensure_indexes
 if TYPE_CHECKING:
     import numpy as np
 
+    from retrieval.duplicates.listing import Groups
+    from retrieval.duplicates.scope import Scope
     from retrieval.ingest.options import IngestReport
     from retrieval.ingest.reindexing import ReindexReport
     from retrieval.ingest.removal import Removal
+    from retrieval.readers.objects_file import Scene
     from retrieval.search.annotation import Annotation
     from retrieval.search.searcher import Searcher
     from retrieval.store.status import CollectionStatus
 
-    Query = str | os.PathLike[str] | bytes | np.ndarray | int
+    Query = str | os.PathLike[str] | bytes | np.ndarray | int | Scene
 
 AnyPath = str | os.PathLike[str]
 Paths = AnyPath | Iterable[AnyPath]
@@ -46,7 +49,7 @@ class Collection:
         self.database = Database(db, collection)
 
     def ingest(
-        self, paths: Paths, *, progress: Progress | None = None, **options: Any
+        self, paths: Paths = (), *, progress: Progress | None = None, **options: Any
     ) -> "IngestReport":
         """Index files and folders. The keywords are the fields of `IngestOptions`."""
         from retrieval.ingest.ingesting import ingest
@@ -97,6 +100,38 @@ class Collection:
         chosen = _search_options({"method": "regions", "top": neighbours} | options)
         return annotate(self.searcher, queries, key, chosen, jobs)
 
+    def find_duplicates(
+        self, *, jobs: int | None = None, progress: Progress | None = None, **scope: Any
+    ) -> int:
+        """Add the pairs of the images not yet searched for to `matches`, and count the searches.
+
+        The keywords here and in the next two methods are the fields of `Scope`.
+        """
+        from retrieval.duplicates.finding import find_duplicates
+
+        return find_duplicates(self._existing(), _scope(scope), jobs, progress)
+
+    def unsearched(self, **scope: Any) -> int:
+        """The number of images that `find_duplicates` has yet to get through."""
+        from retrieval.duplicates.finding import count_unsearched
+
+        return count_unsearched(self._existing(), _scope(scope))
+
+    def duplicates(
+        self, *, relations: str | Iterable[str] = (), dismissed: bool = False, **scope: Any
+    ) -> "Groups":
+        """The groups that identical files and the pairs found so far make. It only reads."""
+        from retrieval.duplicates.listing import Groups
+
+        wanted = _search_options({"relations": relations}).relations
+        return Groups(self._existing(), _scope(scope), wanted, dismissed)
+
+    def dismiss(self, a: AnyPath, b: AnyPath, *, undo: bool = False) -> None:
+        """Leave two files' pair out of `duplicates`. One file twice stands for its cloned areas."""
+        from retrieval.duplicates.dismissing import dismiss
+
+        dismiss(self._existing(), a, b, undo)
+
     def status(self) -> "CollectionStatus":
         """Counts, size, settings, offline folders and unreadable files."""
         from retrieval.store.status import status
@@ -127,16 +162,15 @@ class Collection:
         self,
         *,
         detail: Detail | str | None = None,
+        selection: str | None = None,
         words: int | None = None,
         jobs: int | None = None,
         progress: Progress | None = None,
     ) -> "ReindexReport":
-        """Rebuild at another detail, or with so many words trained on the collection."""
-        from retrieval.ingest.ingesting import settings_for
+        """Rebuild at another detail or selection, or with so many words trained on it."""
         from retrieval.ingest.reindexing import reindex
 
-        settings = settings_for(detail) if detail else None
-        return reindex(self._existing(), settings, words, jobs, progress)
+        return reindex(self._existing(), detail, selection, words, jobs, progress)
 
     def train_blobs(self, size: int, *, progress: Progress | None = None) -> int:
         """Relabel every image with blobs trained on the collection, and count the images."""
@@ -179,6 +213,14 @@ class Collection:
 def _several(given: Any) -> list:
     """One path, pattern or condition stands for a list of one."""
     return [given] if isinstance(given, str | os.PathLike) else list(given)
+
+
+def _scope(options: dict[str, Any]) -> "Scope":
+    from retrieval.duplicates.scope import Scope
+
+    for name in options.keys() & {"where", "against"}:
+        options[name] = tuple(_several(options[name]))
+    return Scope(**options)
 
 
 def _search_options(options: dict[str, Any]) -> SearchOptions:

@@ -1,7 +1,8 @@
 """Index-time settings, which a collection stores, and query-time options, which it does not."""
 
 import math
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
@@ -17,11 +18,64 @@ class Detail(StrEnum):
     HIGH = "high"
 
 
+class Extractor(StrEnum):
+    HESSIAN = "hessian"
+    HARRIS = "harris"
+    """The Δ-TSR paper's colour corners."""
+    OBJECTS = "objects"
+    """None: the collection holds labelled objects instead of pixels."""
+
+
+class Strategy(StrEnum):
+    """How triangles are chosen. All but the first are from the Δ-TSR paper."""
+
+    BEST = "best"
+    ALL = "all"
+    SL = "sl"
+    SEM_CUR = "sem-cur"
+    SEM_1ST = "sem-1st"
+    SEM_BAR = "sem-bar"
+    GEO = "geo"
+
+
 class Relation(StrEnum):
     SAME = "same"
     INSIDE = "inside"
     CONTAINS = "contains"
     SHARED_PART = "shared_part"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A strategy and its reach, written as `best`, `all`, `all:50`, `sl:8px` or `geo:6x`."""
+
+    strategy: Strategy
+    radius: float = 0
+    scaled: bool = False
+    """Whether the radius is in sizes of the central point, and not in the original's pixels."""
+    points: int | None = None
+    """For `all`: only so many of the best points."""
+
+    @classmethod
+    def parse(cls, text: str) -> "Selection":
+        name, colon, reach = text.partition(":")
+        if name in (Strategy.BEST, Strategy.ALL) and not colon:
+            return cls(Strategy(name))
+        if name == Strategy.ALL and re.fullmatch("[0-9]{1,9}", reach) and int(reach) >= 3:
+            return cls(Strategy.ALL, points=int(reach))
+        local = [each for each in Strategy if each not in (Strategy.BEST, Strategy.ALL)]
+        radius = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]{1,3})?)(px|x)", reach)
+        if name in local and radius and float(radius[1]) > 0:
+            return cls(Strategy(name), float(radius[1]), scaled=radius[2] == "x")
+        raise RetrievalError(
+            f"--selection {text!r}: write best, all, all:POINTS, or one of {', '.join(local)} "
+            "with a radius in pixels or in point sizes, as in sl:8px or geo:6x"
+        )
+
+    def __str__(self) -> str:
+        if self.radius:
+            return f"{self.strategy}:{self.radius:g}{'x' if self.scaled else 'px'}"
+        return f"{self.strategy}:{self.points}" if self.points else str(self.strategy)
 
 
 @dataclass(frozen=True)
@@ -37,11 +91,41 @@ class IndexSettings:
     keypoints: int = 1000
     """The most keypoints kept for an image."""
     triangles: int = 850
-    """The most signatures stored for an image."""
+    """The most signatures stored for an image, under the selection `best`."""
+    extractor: Extractor = Extractor.HESSIAN
+    """What finds and describes the keypoints."""
+    selection: str = "best"
+    """Which triangles are stored, as `Selection` spells it."""
 
     @classmethod
     def for_detail(cls, detail: Detail | str) -> "IndexSettings":
         return _PRESETS[Detail(detail)]
+
+    def changed(self, detail: str | None, selection: str | None) -> "IndexSettings":
+        """Today's form of these settings, with another detail or selection if one is given."""
+        if detail and detail not in tuple(Detail):
+            raise RetrievalError(f"--detail {detail!r}: choose one of {', '.join(Detail)}")
+        return replace(
+            self.for_detail(detail or self.detail),
+            extractor=self.extractor,
+            selection=str(Selection.parse(self.selection if selection is None else selection)),
+        )
+
+    def require_pixels(self) -> None:
+        if self.extractor == Extractor.OBJECTS:
+            raise RetrievalError(
+                "this collection holds labelled objects and no pixels; search it with "
+                "--method layout, and give pictures another --collection"
+            )
+
+    def require_verifiable(self) -> None:
+        """Verified search probes for the default triangles, and knows the default points' odds."""
+        self.require_pixels()
+        if (self.extractor, self.selection) != (Extractor.HESSIAN, Strategy.BEST):
+            raise RetrievalError(
+                "verified matches need --extractor hessian and --selection best, and this "
+                f"collection has {self.extractor} and {self.selection}; try --method tsr5d"
+            )
 
 
 _PRESETS = {
@@ -73,8 +157,20 @@ class SearchOptions:
     """δa: how far a triangle's angles may differ, in degrees."""
     orientation_tolerance: int = 24
     """δo: how far its points' relative orientations may differ, in degrees."""
+    selection: str | None = None
+    """The query's triangles in the Δ-TSR paper's methods; by default, chosen as stored ones are."""
+    degree: int = 4
+    """The number of corners of a polygon, for `psr`."""
+    theta_classes: int = 9
+    """Dθ: the number of classes of the angle in a key, for `tsr`."""
 
     def __post_init__(self) -> None:
+        if self.selection is not None:
+            Selection.parse(self.selection)
+        if not 3 <= self.degree <= 16:
+            raise RetrievalError(f"--degree is 3 to 16, not {self.degree}")
+        if not 1 <= self.theta_classes <= 90:
+            raise RetrievalError(f"--theta-classes is 1 to 90, not {self.theta_classes}")
         if self.top < 1:
             raise RetrievalError(f"--top must be at least 1, not {self.top}")
         if self.region and not (

@@ -8,7 +8,18 @@ from collections.abc import Sequence
 
 import typer
 
-from retrieval.cli import db, ingest, maintenance, regions, search
+from retrieval.cli import (
+    db,
+    demo,
+    duplicates,
+    evaluate,
+    ingest,
+    maintenance,
+    regions,
+    search,
+    serve,
+    show,
+)
 from retrieval.cli.output import ERROR, MessageHandler, note
 from retrieval.errors import RetrievalError
 
@@ -20,7 +31,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # They would show local variables, such as a password.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in ingest, search, maintenance, regions:
+for commands in ingest, search, duplicates, maintenance, regions, evaluate, show, serve, demo:
     commands.register(app)
 app.add_typer(db.app, name="db")
 

@@ -14,15 +14,21 @@ from retrieval.cli.output import (
 )
 from retrieval.results import Answer, Status
 
+Searched = tuple[str | bytes | int, Answer]
+"""A query as it was given, and its answer."""
+
 EVIDENCE_COLUMNS = (
     "relation", "sim", "inliers", "mirrored", "rotation", "scale",
     "query_coverage", "image_coverage", "outline",
 )  # fmt: skip
 _CSV_COLUMNS = (
     "query", "status", "rank", "id", "path", "score", "match",
-    *EVIDENCE_COLUMNS, "metadata", "message",
+    *EVIDENCE_COLUMNS, "metadata", "message", "objects",
 )  # fmt: skip
-_TABLE_COLUMNS = ("id", "score", "relation", "inliers", "mirrored", "rotation", "scale", "path")
+_TABLE_COLUMNS = (
+    "id", "score", "relation", "inliers", "mirrored", "rotation", "scale", "objects", "path",
+)  # fmt: skip
+_OBJECT = "{label} ({x:g},{y:g})"
 
 
 def printed(answers: Iterable[Answer], format: Format) -> Iterator[Answer]:
@@ -64,6 +70,8 @@ def _print_table(answer: Answer, is_first: bool) -> None:
     if answer.status == Status.MATCH:
         columns.insert(-1, "outline")
     for record in records:
+        if "objects" in record:
+            record["objects"] = ", ".join(map(_OBJECT.format_map, record["objects"]))
         if "outline" in record:
             record["outline"] = outline_text(record["outline"])
     if records:

@@ -23,6 +23,7 @@ from retrieval.cli.output import (
     print_records,
     progress_bar,
 )
+from retrieval.cli.paper_options import ExtractorOption, SelectionOption, WordsOption
 from retrieval.errors import RetrievalError
 from retrieval.settings import Detail
 
@@ -35,7 +36,7 @@ def register(app: typer.Typer) -> None:
 
 
 def ingest(
-    paths: Annotated[list[str], typer.Argument(help="Files and folders.")],
+    paths: Annotated[list[str] | None, typer.Argument(help="Files and folders.")] = None,
     detail: Annotated[
         Detail | None,
         typer.Option(help="For a new collection: more finds smaller objects, and takes more room."),
@@ -45,6 +46,10 @@ def ingest(
     ] = None,
     metadata: Annotated[
         Path | None, typer.Option(metavar="FILE", help="CSV or JSON Lines of metadata by path.")
+    ] = None,
+    objects: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Labelled objects instead of pixels: COCO JSON or CSV."),
     ] = None,
     exclude: Annotated[
         list[str] | None,
@@ -56,6 +61,9 @@ def ingest(
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit with 2 if a file or a metadata row was skipped.")
     ] = False,
+    extractor: ExtractorOption = None,
+    words: WordsOption = None,
+    selection: SelectionOption = None,
     jobs: JobsOption = None,
     format: FormatOption = Format.TABLE,
     db: DbOption = None,
@@ -67,22 +75,29 @@ def ingest(
     """
     from retrieval.pictures.discovery import find_pictures
 
-    def total() -> int:
-        return sum(1 for _ in find_pictures(paths, exclude or ()))
+    if not paths and not objects:
+        raise RetrievalError("name the files and folders to index, or --objects FILE")
+
+    def total() -> int | None:
+        return None if objects else sum(1 for _ in find_pictures(paths or (), exclude or ()))
 
     begun = time.monotonic()
     with open_collection(db, collection) as pictures, progress_bar("Ingesting", total) as progress:
         report = pictures.ingest(
-            paths,
+            paths or (),
             detail=detail,
             tags=_parse_tags(tag or []),
             metadata=metadata,
             exclude=exclude or (),
             shard=shard,
+            objects=objects,
+            extractor=extractor,
+            words=words,
+            selection=selection,
             jobs=jobs,
             progress=progress,
         )
-    note(_summary(report, time.monotonic() - begun))
+    note(_summary(report, "image" if objects else "file", time.monotonic() - begun))
     if format == Format.JSONL:
         print_json(asdict(report))
     elif format != Format.TABLE:
@@ -103,7 +118,7 @@ def _parse_tags(given: list[str]) -> dict[str, str | list[str]]:
     return {key: each[0] if len(each) == 1 else each for key, each in values.items()}
 
 
-def _summary(report: "IngestReport", seconds: float) -> str:
+def _summary(report: "IngestReport", noun: str, seconds: float) -> str:
     outcomes = {
         "added": report.added,
         "copied": report.copied,
@@ -114,7 +129,7 @@ def _summary(report: "IngestReport", seconds: float) -> str:
     }
     counts = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items() if count)
     sentences = [
-        f"{counted(sum(outcomes.values()), 'file')} in {seconds:.1f} s: {counts}."
+        f"{counted(sum(outcomes.values()), noun)} in {seconds:.1f} s: {counts}."
         if counts
         else "Found no pictures."
     ]

@@ -22,8 +22,9 @@ from retrieval.cli.output import (
     print_table,
     progress_bar,
 )
+from retrieval.cli.paper_options import SelectionOption, WordsOption
 from retrieval.errors import RetrievalError
-from retrieval.settings import Detail
+from retrieval.settings import Detail, IndexSettings
 
 if TYPE_CHECKING:
     from retrieval.ingest.removal import Removal
@@ -134,10 +135,8 @@ def move(
 
 def reindex(
     detail: Annotated[Detail | None, typer.Option(help="The new level of detail.")] = None,
-    words: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Train a vocabulary of N words on the collection."),
-    ] = None,
+    words: WordsOption = None,
+    selection: SelectionOption = None,
     jobs: JobsOption = None,
     db: DbOption = None,
     collection: CollectionOption = None,
@@ -150,7 +149,9 @@ def reindex(
         open_collection(db, collection) as pictures,
         progress_bar("Reindexing", lambda: pictures.status().images) as progress,
     ):
-        report = pictures.reindex(detail=detail, words=words, jobs=jobs, progress=progress)
+        report = pictures.reindex(
+            detail=detail, selection=selection, words=words, jobs=jobs, progress=progress
+        )
     note(f"Reindexed {counted(report.images, 'image')}.")
     if report.outdated:
         note(
@@ -170,6 +171,9 @@ def _overview(state: "CollectionStatus") -> list[tuple[str, str]]:
         ("detail", state.settings.detail),
         ("skipped", counted(len(state.failures), "file")),
     ]
+    for name in "extractor", "selection":
+        if (value := getattr(state.settings, name)) != getattr(IndexSettings, name):
+            rows.append((name, value))
     if state.outdated:
         rows.append(("outdated", f"{counted(state.outdated, 'image')}; run `retrieval reindex`"))
     return rows + [("offline", root) for root in state.offline]

@@ -109,7 +109,9 @@ def print_records(
 
 
 @contextmanager
-def progress_bar(title: str, total: Callable[[], int]) -> Iterator[Callable[[int], None] | None]:
+def progress_bar(
+    title: str, total: Callable[[], int | None]
+) -> Iterator[Callable[[int], None] | None]:
     """A bar to advance, if a terminal is watching. Work starts while `total` is still counting."""
     if not sys.stderr.isatty():
         yield None

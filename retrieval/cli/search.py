@@ -1,13 +1,13 @@
 """`retrieval search` and `retrieval compare`."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from retrieval.cli.answers import EVIDENCE_COLUMNS, outline_text, printed
+from retrieval.cli.answers import EVIDENCE_COLUMNS, Searched, outline_text, printed
 from retrieval.cli.options import (
     CollectionOption,
     DbOption,
@@ -19,20 +19,35 @@ from retrieval.cli.output import (
     ERROR,
     NOTHING_FOUND,
     Format,
+    note,
     print_json,
     print_line,
     print_paths,
     print_records,
     print_table,
 )
+from retrieval.cli.paper_options import DegreeOption, QuerySelectionOption, ThetaClassesOption
 from retrieval.errors import RetrievalError
 from retrieval.results import Comparison, Status
-from retrieval.search.methods import METHODS
+from retrieval.search.methods import METHODS, method_named
+from retrieval.search.region_text import parse_region
 from retrieval.settings import Relation, SearchOptions
+
+
+def _html(path: Path | None) -> Path | None:
+    # In `--html a.jpg b.jpg` the first was meant as a query, and must not be overwritten.
+    if path and path.suffix.lower() not in (".html", ".htm"):
+        raise RetrievalError(f"--html {path}: give a name that ends in .html")
+    return path
+
 
 RegionOption = Annotated[
     str | None,
     typer.Option(metavar="X,Y,W,H", help="Look only for this part of the query, in its pixels."),
+]
+HtmlOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Write a report, with its pictures inside.", callback=_html),
 ]
 
 
@@ -73,6 +88,13 @@ def search(
     orientation_tolerance: Annotated[
         int, typer.Option(metavar="DEGREES", help="δo: how far its orientations may differ.")
     ] = SearchOptions.orientation_tolerance,
+    selection: QuerySelectionOption = None,
+    degree: DegreeOption = SearchOptions.degree,
+    theta_classes: ThetaClassesOption = SearchOptions.theta_classes,
+    draw: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Draw the evidence for each result.")
+    ] = None,
+    html: HtmlOption = None,
     jobs: JobsOption = None,
     format: FormatOption = Format.TABLE,
     db: DbOption = None,
@@ -87,21 +109,43 @@ def search(
     """
     if not queries and not id:
         raise RetrievalError("name a picture, a folder, - for standard input, or --id N")
+    sources: list = [*query_sources(queries or []), *(id or [])]
+    box = parse_region(region)
+    if method_named(method).symbolic:
+        from retrieval.search.scenes import each_scene
+
+        if draw or html:
+            raise RetrievalError(f"--draw and --html show pixels, and --method {method} has none")
+        sources = list(each_scene(sources))
     with open_collection(db, collection) as pictures:
         answers = pictures.search_many(
-            [*_sources(queries or []), *(id or [])],
+            sources,
             jobs=jobs,
             method=method,
             top=top,
             candidates=candidates,
-            region=_parse_region(region),
+            region=box,
             where=where or (),
             under=under,
             relations=relation or (),
             angle_tolerance=angle_tolerance,
             orientation_tolerance=orientation_tolerance,
+            selection=selection,
+            degree=degree,
+            theta_classes=theta_classes,
         )
-        outcomes = {(answer.status, bool(answer.results)) for answer in printed(answers, format)}
+        searches: Iterable[Searched] = zip(sources, printed(answers, format), strict=True)
+        if draw:
+            from retrieval.cli.drawings import drawn
+
+            searches = drawn(searches, pictures.database, box, draw)
+        if html:
+            from retrieval.viewing.reports import write_search_report
+
+            searches = list(searches)
+            write_search_report(html, pictures.database, searches, box)
+            note(f"Wrote {html}")
+        outcomes = {(answer.status, bool(answer.results)) for _, answer in searches}
     if (Status.ERROR, False) in outcomes:
         raise typer.Exit(ERROR)
     if not outcomes & {(Status.MATCH, True), (Status.RANKED, True)}:
@@ -112,6 +156,9 @@ def compare(
     a: Annotated[str, typer.Argument(help="The picture to look for, or - for standard input.")],
     b: Annotated[str, typer.Argument(help="The picture to look in.")],
     region: RegionOption = None,
+    draw: Annotated[
+        Path | None, typer.Option(metavar="FILE|FOLDER", help="Draw the evidence.")
+    ] = None,
     format: FormatOption = Format.TABLE,
     db: Annotated[str | None, typer.Option(hidden=True)] = None,
     collection: Annotated[str | None, typer.Option(hidden=True)] = None,
@@ -119,12 +166,20 @@ def compare(
     """Show whether and where one picture appears in another. Needs no database.
 
     \b
-    retrieval compare crop.jpg original.jpg
+    retrieval compare crop.jpg original.jpg --draw evidence.jpg
     """
     from retrieval.search import comparison
 
-    found = comparison.compare(_file(a), _file(b), region=_parse_region(region))
+    first, second, box = _file(a), _file(b), parse_region(region)
+    found = comparison.compare(first, second, region=box)
     _print_comparison(found, format)
+    if draw:
+        from retrieval.viewing.evidence import draw_comparison
+        from retrieval.viewing.saving import drawing_path, save_drawing
+
+        path = drawing_path(draw, "comparison.jpg")
+        save_drawing(draw_comparison(first, second, box, found), path)
+        note(f"Drew {path}")
     if not found.match:
         raise typer.Exit(NOTHING_FOUND)
 
@@ -145,8 +200,8 @@ def _print_comparison(found: Comparison, format: Format) -> None:
         print_line(found.message or f"{found.a} does not appear in {found.b}")
 
 
-def _sources(arguments: list[str]) -> Iterator[str | bytes]:
-    """Folders become their pictures. A file that cannot be read is left for the search to report."""
+def query_sources(arguments: list[str]) -> Iterator[str | bytes]:
+    """Folders become their pictures. An unreadable file is left for the search to report."""
     from retrieval.pictures.discovery import absolute, find_pictures
 
     for argument in arguments:
@@ -161,13 +216,3 @@ def _sources(arguments: list[str]) -> Iterator[str | bytes]:
 
 def _file(argument: str) -> str | bytes:
     return sys.stdin.buffer.read() if argument == "-" else argument
-
-
-def _parse_region(text: str | None) -> tuple[float, float, float, float] | None:
-    if text is None:
-        return None
-    try:
-        x, y, width, height = map(float, text.split(","))
-    except ValueError:
-        raise RetrievalError(f"--region {text}: give four numbers, X,Y,W,H") from None
-    return x, y, width, height

@@ -7,8 +7,8 @@ import numpy as np
 from retrieval.pictures.decoding import Picture
 from retrieval.regions.graph import RegionGraph, describe_regions
 from retrieval.store.index import Index
-from retrieval.triangles.indexing import index_keypoints
-from retrieval.triangles.keypoints import find_keypoints
+from retrieval.triangles.extractors import extract
+from retrieval.triangles.figures import stored_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +21,8 @@ class Description:
 
 
 def describe(picture: Picture, index: Index) -> Description:
-    found = find_keypoints(picture.pixels, index.settings)
-    keypoints, signatures = index_keypoints(
+    found = extract(picture.pixels, index.settings)
+    keypoints, signatures = stored_rows(
         found, picture.width, picture.height, index.vocabulary, index.settings
     )
     regions = describe_regions(picture.pixels, index.blob_vocabulary)

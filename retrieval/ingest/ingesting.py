@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from retrieval.errors import RetrievalError, UnreadablePicture
+from retrieval.ingest.creation import open_index
 from retrieval.ingest.options import IngestOptions, IngestReport, checked_tags
 from retrieval.ingest.planning import Plan
 from retrieval.ingest.removal import drop_images_without_files
-from retrieval.settings import EXTRACTOR_VERSION, Detail, IndexSettings
+from retrieval.settings import Detail
 from retrieval.store.database import Database
 from retrieval.store.files import hand_on_replaced_tags
 from retrieval.store.images import ids_of
-from retrieval.store.index import Index, ensure_index, load_index, shared_writer, sole_writer
+from retrieval.store.index import load_index, shared_writer, sole_writer
 from retrieval.store.locations import MAX_LOCATION
 from retrieval.store.roots import drop_unused_roots
-from retrieval.store.schema import ensure_schema
 from retrieval.store.upkeep import defer_indexes, needs_tidying, tidy
 from retrieval.workers import worker_count
 
@@ -34,9 +34,13 @@ def ingest(
     progress: Callable[[int], object] | None = None,
 ) -> IngestReport:
     """Bring the collection up to date with the files at and below `paths`."""
+    if options.objects:
+        from retrieval.ingest.objects import ingest_objects
+
+        return ingest_objects(database, paths, options, progress)
     jobs = worker_count(options.jobs)
     plan = Plan(paths, options, progress or (lambda files: None))
-    index = open_index(database, options.detail)
+    index = open_index(database, options, paths)
     tasks = plan.tasks(database)
     if first := list(islice(tasks, FIRST_LOAD_FILES)):
         # Imported late, because most nights there is nothing to read, and numba is slow to load.
@@ -78,7 +82,7 @@ def add(
     location, tags = os.fsencode(name), checked_tags(tags)
     if not 0 < len(location) <= MAX_LOCATION or "\0" in name:
         raise RetrievalError(f"a picture's name is 1 to {MAX_LOCATION} bytes, without NUL")
-    index = open_index(database, detail)
+    index = open_index(database, IngestOptions(detail))
     try:
         if isinstance(picture, np.ndarray):
             decoded, embedded = from_array(picture), {}
@@ -99,28 +103,3 @@ def add(
         if outcomes["replaced"]:
             drop_images_without_files(connection)
         return ids_of(connection, [hash])[hash]
-
-
-def open_index(database: Database, detail: Detail | str | None) -> Index:
-    """Make the collection if it is new, and refuse to mix settings in one that is not."""
-    settings = settings_for(detail or Detail.NORMAL)
-    ensure_schema(database)
-    with database.connection() as connection:
-        index = ensure_index(connection, settings)
-    if detail and detail != index.settings.detail:
-        raise RetrievalError(
-            f"--detail {detail}: the collection was made with --detail {index.settings.detail}; "
-            f"leave the option out, or first run `retrieval reindex --detail {detail}`"
-        )
-    if index.settings.extractor_version != EXTRACTOR_VERSION:
-        raise RetrievalError(
-            "the collection's keypoints are from another version of retrieval; "
-            "run `retrieval reindex`"
-        )
-    return index
-
-
-def settings_for(detail: Detail | str) -> IndexSettings:
-    if detail not in tuple(Detail):
-        raise RetrievalError(f"--detail {detail!r}: choose one of {', '.join(Detail)}")
-    return IndexSettings.for_detail(detail)

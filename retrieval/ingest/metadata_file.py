@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from retrieval.errors import RetrievalError
-from retrieval.ingest.notations import standardise
-from retrieval.ingest.spreadsheets import (
+from retrieval.readers.notations import standardise
+from retrieval.readers.spreadsheets import (
     column_name,
     locate,
-    path_name_among,
+    name_among,
     read_table,
     read_text,
 )
@@ -39,7 +39,7 @@ def read_metadata(file: Path, roots: Iterable[Path] = ()) -> list[MetadataRow]:
         entries = list(_read_json_lines(file))
         standardise(file, {line: values for line, _, values in entries})
     else:
-        entries = [(row.line, row.path, row.cells) for row in read_table(file)]
+        entries = [(row.line, row.key, row.cells) for row in read_table(file)]
     if not entries:
         raise RetrievalError(f"{file} has no rows")
 
@@ -77,7 +77,7 @@ def _parse_entry(text: str) -> tuple[str, dict[str, Any]]:
     values = {column_name(key): value for key, value in entry.items()}
     if len(values) < len(entry):
         raise ValueError("two keys differ only in case or spacing")
-    path = values.pop(path_name_among(list(values)) or "path", None)
+    path = values.pop(name_among(values) or "path", None)
     if not isinstance(path, str) or not path:
         raise ValueError("there is no 'path' with text in it")
     # PostgreSQL's jsonb holds no NUL, half of a surrogate pair or infinity.

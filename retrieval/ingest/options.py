@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from retrieval.errors import RetrievalError
-from retrieval.settings import Detail
+from retrieval.settings import Detail, Extractor, IndexSettings
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,21 @@ class IngestOptions:
     """I/N: take only the Ith of N parts of the files."""
     jobs: int | None = None
     """The number of pictures worked on at once; by default, one for each core."""
+    objects: str | Path | None = None
+    """A COCO JSON or CSV file of labelled objects, to store instead of pixels."""
+    extractor: Extractor | str | None = None
+    """For a new collection, like `detail`: `hessian` or `harris`."""
+    selection: str | None = None
+    """For a new collection: which triangles to store, as `Selection` spells it."""
+    words: int | None = None
+    """For a new collection: the size of a vocabulary to train on the pictures."""
+
+    def settings(self) -> IndexSettings:
+        """What a new collection would get."""
+        if self.extractor not in (None, Extractor.HESSIAN, Extractor.HARRIS):
+            raise RetrievalError(f"--extractor {self.extractor}: choose hessian or harris")
+        extractor = Extractor.OBJECTS if self.objects else self.extractor or Extractor.HESSIAN
+        return IndexSettings(extractor=Extractor(extractor)).changed(self.detail, self.selection)
 
 
 @dataclass

@@ -80,6 +80,8 @@ class Pipeline:
             )
         except UnreadablePicture as error:
             return Reading(task, index, Failure(location, str(error), attempt_on(found)))
+        except RetrievalError as error:  # Too many triangles, which a reindex may change.
+            return Reading(task, index, Failure(location, str(error)))
         except Exception as error:  # Such as memory running out: one file does not stop the rest.
             return Reading(task, index, Failure(location, f"could not be described: {error!r}"))
         # The size and time are from before the reading, so a change during it is noticed next time.

@@ -19,19 +19,22 @@ from retrieval.errors import UnreadablePicture
 from retrieval.ingest.pipeline import BATCH_SIGNATURES
 from retrieval.pictures.decoding import decode
 from retrieval.pictures.reading import read_file
-from retrieval.settings import IndexSettings
+from retrieval.settings import IndexSettings, Strategy
 from retrieval.store.database import Database
+from retrieval.store.duplicate_searches import search_all_again
 from retrieval.store.images import delete_triangles, mark_outdated, write_triangles
 from retrieval.store.index import load_index, replace_index, sole_writer
 from retrieval.store.statements import statement
 from retrieval.store.upkeep import build_deferred_indexes, compact_indexes, tidy
-from retrieval.triangles.indexing import index_keypoints
-from retrieval.triangles.keypoints import KEYPOINT, find_keypoints
+from retrieval.triangles.extractors import extract
+from retrieval.triangles.figures import stored_rows
+from retrieval.triangles.keypoints import KEYPOINT
 from retrieval.triangles.training import train_vocabulary
 from retrieval.triangles.vocabulary import Vocabulary
 from retrieval.workers import chunks, one_thread_per_call, ordered_map, worker_count
 
 _TRAINING_IMAGES = 1000
+_UNBOUNDED_BATCH = 16  # images, under a selection that takes no number of triangles
 
 
 @dataclass
@@ -61,19 +64,20 @@ class _Rebuilt:
 
 def reindex(
     database: Database,
-    settings: IndexSettings | None,
+    detail: str | None,
+    selection: str | None,
     words: int | None,
     jobs: int | None,
     progress: Callable[[int], object] | None = None,
 ) -> ReindexReport:
-    """Rebuild with `settings`, or today's form of the collection's own; `words` trains anew."""
+    """Rebuild with today's form of the collection's settings, but for those that are given."""
     report, jobs = ReindexReport(), worker_count(jobs)
     with database.connection() as connection:
-        load_index(connection)
+        load_index(connection).settings.require_pixels()
         build_deferred_indexes(connection)
         with sole_writer(connection):
             index = load_index(connection)
-            settings = settings or IndexSettings.for_detail(index.settings.detail)
+            settings = index.settings.changed(detail, selection)
             vocabulary = index.vocabulary if words is None else _train(connection, words)
             rebuild = partial(
                 _rebuild,
@@ -82,6 +86,8 @@ def reindex(
                 needs_pixels=_needs_pixels(index.settings, settings),
             )
             batch_size = max(1, BATCH_SIGNATURES // settings.triangles)
+            if settings.selection != Strategy.BEST:
+                batch_size = _UNBOUNDED_BATCH
             rebuilt = ordered_map(rebuild, _stored_images(connection), jobs, batch_size + jobs)
             with one_thread_per_call(), closing(rebuilt):
                 for batch in chunks(rebuilt, batch_size):
@@ -91,6 +97,7 @@ def reindex(
                     if progress:
                         progress(len(batch))
             replace_index(connection, settings, vocabulary)
+            search_all_again(connection)
         compact_indexes(connection)
         tidy(connection)
     return report
@@ -123,7 +130,7 @@ def _rebuild(
         keypoints = np.frombuffer(image.points, KEYPOINT)[: settings.keypoints].copy()
     else:
         outdated = False
-    triangles = index_keypoints(keypoints, image.width, image.height, vocabulary, settings)
+    triangles = stored_rows(keypoints, image.width, image.height, vocabulary, settings)
     return _Rebuilt(image.id, triangles, outdated)
 
 
@@ -132,7 +139,7 @@ def _keypoints_from_a_file(image: _Stored, settings: IndexSettings) -> np.ndarra
         with suppress(OSError, UnreadablePicture):
             data, _ = read_file(Path(os.fsdecode(location)))
             if hashlib.sha256(data).digest() == image.hash:
-                return find_keypoints(decode(data, settings.pixels).pixels, settings)
+                return extract(decode(data, settings.pixels).pixels, settings)
     return None
 
 

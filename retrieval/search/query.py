@@ -12,8 +12,10 @@ import numpy as np
 from retrieval.errors import RetrievalError
 from retrieval.pictures.decoding import Picture, decode, from_array
 from retrieval.pictures.reading import read_file
+from retrieval.readers.objects_file import Scene
 from retrieval.settings import IndexSettings, SearchOptions
-from retrieval.triangles.keypoints import Points, find_keypoints
+from retrieval.triangles.extractors import extract
+from retrieval.triangles.keypoints import Points
 from retrieval.triangles.retakes import carried
 from retrieval.triangles.views import Box, View
 
@@ -22,8 +24,8 @@ if TYPE_CHECKING:
 
     from retrieval.store.index import Index
 
-Source = str | os.PathLike[str] | bytes | np.ndarray | int
-"""A path, a file's bytes, an RGB array or a stored image's id."""
+Source = str | os.PathLike[str] | bytes | np.ndarray | int | Scene
+"""A path, a file's bytes, an RGB array, a stored image's id or labelled objects."""
 
 _CONTEXT = 0.1  # of a region's size, kept around it so that points at its edge see their patches
 
@@ -38,6 +40,8 @@ class Query:
     image_id: int | None = None
     hash: bytes | None = None
     """Of the file, if there is one."""
+    scene: Scene | None = None
+    """Labelled objects, instead of a picture."""
 
     def __post_init__(self) -> None:
         x, y, width, height = self.box
@@ -68,6 +72,8 @@ class Search:
 def name_of(source: Source) -> str:
     if isinstance(source, int):
         return f"id {source}"
+    if isinstance(source, Scene):
+        return source.name
     return os.fspath(source) if isinstance(source, str | os.PathLike) else "-"
 
 
@@ -92,9 +98,9 @@ def open_query(
 def view_of(picture: Picture, region: Box | None, settings: IndexSettings) -> View:
     """The keypoints of a picture, or of a region of it."""
     if region is None:
-        return View.of(find_keypoints(picture.pixels, settings), picture.width, picture.height)
+        return View.of(extract(picture.pixels, settings), picture.width, picture.height)
     part, to_picture = cut_out(picture, region)
-    points = Points.unpack(find_keypoints(part, settings), part.shape[1], part.shape[0])
+    points = Points.unpack(extract(part, settings), part.shape[1], part.shape[0])
     return View(carried(points, to_picture), region).within(region)
 
 

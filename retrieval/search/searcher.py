@@ -6,9 +6,11 @@ from typing import Any
 from psycopg import Connection
 
 from retrieval.errors import RetrievalError, TooLittleDetail
+from retrieval.readers.objects_file import Scene
 from retrieval.results import Answer, Hit, Result, Status
 from retrieval.search.methods import method_named
 from retrieval.search.query import Query, Search, Source, name_of, open_query
+from retrieval.search.scenes import only_scene
 from retrieval.settings import SearchOptions
 from retrieval.store.database import Database
 from retrieval.store.files import files_of
@@ -53,6 +55,7 @@ class Searcher:
         filter = Filter(options.where, options.under)
         with self.database.connection() as connection, snapshot(connection):
             self._index = index = load_index(connection, self._index)
+            method.require(index.settings)
             if "allowed" not in cache:
                 self._require_images(connection)
                 cache["allowed"] = allowed_images(connection, filter)
@@ -78,12 +81,18 @@ class Searcher:
 
 def _query(connection: Connection, source: Source, options: SearchOptions, index: Index) -> Query:
     stored = image_by_id(connection, source) if isinstance(source, int) else None
+    symbolic = method_named(options.method).symbolic
     try:
-        if not isinstance(source, int):
-            return open_query(source, options.region, index.settings)
-        if stored is None:
-            raise RetrievalError("the collection has no such image")
-        return Query(stored.width, stored.height, options.region, image_id=stored.id)
+        if isinstance(source, int):
+            if stored is None:
+                raise RetrievalError("the collection has no such image")
+            region = None if symbolic else options.region  # Objects have no frame to stay within.
+            return Query(stored.width, stored.height, region, image_id=stored.id)
+        if symbolic:
+            return Query(1, 1, scene=only_scene(source))
+        if isinstance(source, Scene):
+            raise RetrievalError("labelled objects need --method layout")
+        return open_query(source, options.region, index.settings)
     except RetrievalError as error:
         raise BadQuery(f"{name_of(source)}: {error}") from error
 

@@ -19,7 +19,7 @@ _SPARE_MATCHES = 10  # verified beyond `top`, since votes and strengths do not r
 
 def rank(search: Search) -> list[Hit]:
     options, settings = search.options, search.index.settings
-    query, own_id = _query_view(search)
+    query, own_id = query_view(search)
     constellation = Constellation(query.points, search.index.vocabulary)
     tolerances = Tolerances(options.angle_tolerance, options.orientation_tolerance)
     matcher = Matcher(
@@ -54,7 +54,7 @@ def rank(search: Search) -> list[Hit]:
     return hits
 
 
-def _query_view(search: Search) -> tuple[View, int | None]:
+def query_view(search: Search) -> tuple[View, int | None]:
     """The query's keypoints, and its id if the collection holds that very file."""
     query, own_id = search.query, search.query.image_id
     if query.hash:

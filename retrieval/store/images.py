@@ -6,6 +6,7 @@ import numpy as np
 from psycopg import Connection
 
 from retrieval.store.bulk import copy_rows
+from retrieval.store.matches import delete_matches
 from retrieval.store.statements import statement
 
 
@@ -14,6 +15,13 @@ def ids_of(connection: Connection, hashes: Sequence[bytes]) -> dict[bytes, int]:
     # Never prepared: a plan made while the table was small would go on scanning it.
     query = "SELECT hash, id FROM images WHERE hash = ANY(%b)"
     return dict(connection.execute(query, [list(hashes)], prepare=False))
+
+
+def sizes_of(connection: Connection, image_ids: Sequence[int]) -> dict[int, tuple[int, int]]:
+    """The width and height of those images that are stored."""
+    query = "SELECT id, width, height FROM images WHERE id = ANY(%b::integer[])"
+    rows = connection.execute(query, [list(image_ids)], prepare=False)
+    return {id: (width, height) for id, width, height in rows}
 
 
 def add_images(connection: Connection, sizes: Mapping[bytes, tuple[int, int]]) -> dict[bytes, int]:
@@ -33,8 +41,11 @@ def write_triangles(
         copy.set_types(["integer", "bytea"])
         for image_id, (keypoints, _) in images.items():
             copy.write_row((image_id, keypoints.tobytes()))
+    write_signatures(connection, {id: signatures for id, (_, signatures) in images.items()})
 
-    each = [signatures for _, signatures in images.values()]
+
+def write_signatures(connection: Connection, images: Mapping[int, np.ndarray]) -> None:
+    each = list(images.values())
     signatures = np.concatenate(each)
     owners = np.repeat(list(images), list(map(len, each)))
     # In key order, consecutive insertions into the B-tree find their pages still in the cache.
@@ -47,9 +58,9 @@ def write_triangles(
 
 
 def delete_triangles(connection: Connection, image_ids: Sequence[int]) -> None:
-    """Delete images' keypoints and signatures by index, whatever the planner's statistics say."""
+    """Delete images' points and signatures by index, whatever the planner's statistics say."""
     connection.execute("SET LOCAL enable_seqscan = off")
-    for table in "signatures", "image_keypoints":
+    for table in "signatures", "image_keypoints", "objects":
         query = f"DELETE FROM {table} WHERE image_id = ANY(%b::integer[])"
         connection.execute(query, [list(image_ids)], prepare=False)
     connection.execute("SET LOCAL enable_seqscan TO DEFAULT")
@@ -71,4 +82,5 @@ def delete_images(connection: Connection, image_ids: Sequence[int]) -> None:
 
     delete_triangles(connection, image_ids)
     delete_regions(connection, image_ids)
+    delete_matches(connection, image_ids)
     connection.execute("DELETE FROM images WHERE id = ANY(%b::integer[])", [list(image_ids)])

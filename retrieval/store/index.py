@@ -13,7 +13,7 @@ from psycopg.errors import LockNotAvailable
 from psycopg.types.json import Jsonb
 
 from retrieval.errors import RetrievalError
-from retrieval.settings import Detail, IndexSettings
+from retrieval.settings import Detail, Extractor, IndexSettings
 from retrieval.store.schema import collection_name, require_current
 
 if TYPE_CHECKING:
@@ -64,23 +64,27 @@ def load_index(connection: Connection, known: Index | None = None) -> Index:
         name = collection_name(connection)
         raise RetrievalError(f"collection {name} is empty; fill it with `retrieval ingest FOLDER`")
     settings, *rest = row
-    return Index(IndexSettings(**settings | {"detail": Detail(settings["detail"])}), *rest)
+    settings["detail"] = Detail(settings["detail"])
+    settings["extractor"] = Extractor(settings.get("extractor", IndexSettings.extractor))
+    return Index(IndexSettings(**settings), *rest)
 
 
-def ensure_index(connection: Connection, settings: IndexSettings) -> Index:
-    """The collection's index; a new collection gets `settings` and the shipped vocabularies."""
-    if not _has_index(connection):
+def ensure_index(
+    connection: Connection, settings: IndexSettings, words: "Vocabulary | None" = None
+) -> Index:
+    """The collection's index; a new one gets `settings`, and `words` or the shipped ones."""
+    if not has_index(connection):
         from retrieval.regions.blobs import BlobVocabulary
         from retrieval.store.regions import write_blobs
         from retrieval.triangles.vocabulary import Vocabulary
 
-        blobs = BlobVocabulary.default()
+        words, blobs = words or Vocabulary.default(), BlobVocabulary.default()
         with sole_writer(connection):
-            if not _has_index(connection):
+            if not has_index(connection):
                 connection.execute(
                     "INSERT INTO collection (settings, vocabulary, blob_vocabulary)"
                     " VALUES (%s, %s, %s)",
-                    [Jsonb(asdict(settings)), Vocabulary.default().to_bytes(), blobs.to_bytes()],
+                    [Jsonb(asdict(settings)), words.to_bytes(), blobs.to_bytes()],
                 )
                 write_blobs(connection, blobs)
     return load_index(connection)
@@ -119,5 +123,5 @@ def _locked(connection: Connection, lock: str) -> Iterator[None]:
         yield
 
 
-def _has_index(connection: Connection) -> bool:
+def has_index(connection: Connection) -> bool:
     return bool(connection.execute("SELECT FROM collection").rowcount)

@@ -67,13 +67,16 @@ def find_keypoints(
 ) -> np.ndarray:
     """The best keypoints of an RGB picture as unlabelled KEYPOINT rows, best first."""
     frames, contrast, histograms = find_histograms(pixels, settings, spread)
+    return pack(frames, contrast, descriptors.project(histograms, descriptors.default_projection()))
+
+
+def pack(frames: np.ndarray, contrast: np.ndarray, described: np.ndarray) -> np.ndarray:
+    """KEYPOINT rows, from frames as shares of its units."""
     keypoints = np.zeros(len(frames), KEYPOINT)
     for name, column in zip(("x", "y", "size", "angle"), frames.T, strict=True):
         keypoints[name] = np.minimum(np.rint(column * UNIT), UNIT - 1)
     keypoints["contrast"] = np.rint(128 + 16 * np.log2(contrast))
-    keypoints["descriptor"] = described = descriptors.project(
-        histograms, descriptors.default_projection()
-    )
+    keypoints["descriptor"] = described
     keypoints["repeats"] = np.minimum(descriptors.burstiness(described), 255)
     return keypoints
 
@@ -93,7 +96,7 @@ def find_histograms(
     places = found[:, :3] * np.exp2(octave_of, dtype=np.float32)[:, None] + np.float32(
         [0.5, 0.5, 0]
     )
-    best = spread_order(places, strength(places[:, 2], found[:, 3]), spread)[: settings.keypoints]
+    best = _spread_order(places, strength(places[:, 2], found[:, 3]), spread)[: settings.keypoints]
 
     def described() -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         for number, octave in enumerate(octaves):
@@ -122,17 +125,22 @@ def strength(size: np.ndarray, contrast: np.ndarray) -> np.ndarray:
     return contrast * size**SIZE_POWER
 
 
-def spread_order(places: np.ndarray, strengths: np.ndarray, spread: float) -> np.ndarray:
-    """Rank points by strength, holding back crowded areas so that plain ones get their share."""
+def cells_of(places: np.ndarray) -> np.ndarray:
+    """For each point, its cell in a square grid over them all, numbered below their count."""
     if not len(places):
         return np.empty(0, np.intp)
-    offsets = places[:, :2] - places[:, :2].min(axis=0)
-    side = np.sqrt((offsets.max(axis=0) + 1).prod() / SPREAD_CELLS)
-    column, row = (offsets / side).astype(np.uint16).T
+    x, y = (column - column.min() for column in places.T[:2])
+    side = np.sqrt((x.max() + 1) * (y.max() + 1) / SPREAD_CELLS)
+    column, row = (x / side).astype(np.intp), (y / side).astype(np.intp)
+    cells = row * (column.max() + 1) + column
+    return (np.bincount(cells) > 0).cumsum()[cells] - 1
+
+
+def _spread_order(places: np.ndarray, strengths: np.ndarray, spread: float) -> np.ndarray:
+    """Rank points by strength, holding back crowded areas so that plain ones get their share."""
     by_strength = np.argsort(-strengths)
-    cells = (row * (column.max() + 1) + column)[by_strength]
-    by_cell = np.argsort(cells, kind="stable")
+    cells = cells_of(places).astype(np.uint16)[by_strength]
     counts = np.bincount(cells)
     stronger_in_cell = np.arange(len(cells)) - np.repeat(counts.cumsum() - counts, counts)
-    order = by_strength[by_cell]
+    order = by_strength[np.argsort(cells, kind="stable")]
     return order[np.argsort(-strengths[order] / (1 + stronger_in_cell) ** spread)]

@@ -14,16 +14,22 @@ class Tolerances(NamedTuple):
     """δo, in degrees."""
 
 
-def pairs_within(
-    probes: np.ndarray, stored: np.ndarray, tolerances: Tolerances
-) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of two arrays of signatures that validate the tolerances: the range SQL, in memory."""
+def same_labels(probes: np.ndarray, stored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every pair of rows, from two arrays of signatures, whose k1 is the same."""
     order = np.argsort(stored["k1"])
     keys = stored["k1"][order]
     first = np.searchsorted(keys, probes["k1"])
     counts = np.searchsorted(keys, probes["k1"], "right") - first
     ours = np.repeat(np.arange(len(probes)), counts)
     theirs = order[np.arange(len(ours)) + np.repeat(first - counts.cumsum() + counts, counts)]
+    return ours, theirs
+
+
+def pairs_within(
+    probes: np.ndarray, stored: np.ndarray, tolerances: Tolerances
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of two arrays of signatures that validate the tolerances: the range SQL, in memory."""
+    ours, theirs = same_labels(probes, stored)
     d2, d3, d4, d5 = (probes[k][ours] - stored[k][theirs] for k in ("k2", "k3", "k4", "k5"))
     near = np.maximum(np.maximum(abs(d2), abs(d3)), abs(d2 + d3)) <= tolerances.angle
     near &= np.maximum(abs(d4), abs(d5)) <= tolerances.orientation

@@ -3,16 +3,18 @@
 import csv
 import io
 import itertools
+import json
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from retrieval.errors import RetrievalError
-from retrieval.ingest.notations import standardise
 from retrieval.pictures.discovery import absolute
+from retrieval.readers.notations import standardise
 
 PATH_NAMES = (
     *("path", "filepath", "file path", "file_path", "sourcefile"),
@@ -27,8 +29,8 @@ _MOST_TITLE_ROWS = 50
 @dataclass(frozen=True)
 class Row:
     line: int
-    path: str
-    """As it was written; `locate` finds the file."""
+    key: str
+    """The cell that every row must have, such as a path, as it was written."""
     cells: dict[str, str]
     """The other cells that are not blank, by lower-case column name."""
 
@@ -45,11 +47,23 @@ def read_text(file: Path) -> str:
     return text
 
 
-def read_table(file: Path) -> list[Row]:
-    """Read a table with a column of paths. Dates and numbers come in standard notation."""
+def read_json(file: Path) -> Any:
+    try:
+        return json.loads(read_text(file))
+    except (ValueError, RecursionError) as error:
+        raise RetrievalError(f"{file} is not one JSON document: {error}") from None
+
+
+def read_table(
+    file: Path, keys: Sequence[str] = PATH_NAMES, numeric: Sequence[str] | None = None
+) -> list[Row]:
+    """Read a table that has a column named as one of `keys`.
+
+    Dates and numbers come in standard notation: in every other column, or those in `numeric`.
+    """
     text = read_text(file)
-    separator, header_line, header = _find_header(file, text)
-    path_name = path_name_among(header)
+    separator, header_line, header = _find_header(file, text, keys)
+    key = name_among(header, keys)
     if repeated := [name for name, count in Counter(filter(None, header)).items() if count > 1]:
         raise RetrievalError(f"{file}, line {header_line}: two columns are named {repeated[0]!r}")
 
@@ -63,10 +77,10 @@ def read_table(file: Path) -> list[Row]:
                 f"{file}, line {line}: {stray!r} is under no column name; "
                 f"name its column, or quote the cell that holds {separator!r}"
             )
-        if path_name not in cells:
-            raise RetrievalError(f"{file}, line {line}: the column {path_name!r} is blank")
-        rows.append(Row(line, cells.pop(path_name), cells))
-    standardise(file, {row.line: row.cells for row in rows}, separator)
+        if key not in cells:
+            raise RetrievalError(f"{file}, line {line}: the column {key!r} is blank")
+        rows.append(Row(line, cells.pop(key), cells))
+    standardise(file, {row.line: row.cells for row in rows}, separator, numeric)
     return rows
 
 
@@ -74,9 +88,9 @@ def column_name(heading: str) -> str:
     return " ".join(heading.split()).lower()
 
 
-def path_name_among(names: Sequence[str]) -> str:
-    """The name that stands for the path; empty if there is none."""
-    return next((name for name in PATH_NAMES if name in names), "")
+def name_among(names: Collection[str], wanted: Sequence[str] = PATH_NAMES) -> str:
+    """The first of `wanted` that is among `names`; empty if there is none."""
+    return next((name for name in wanted if name in names), "")
 
 
 def locate(written: str, folders: Sequence[Path]) -> Path:
@@ -91,21 +105,23 @@ def locate(written: str, folders: Sequence[Path]) -> Path:
     return absolute(folders[0] / written)
 
 
-def _find_header(file: Path, text: str) -> tuple[str, int, list[str]]:
-    """The first row that names a path and something else, under the separator that splits it."""
+def _find_header(file: Path, text: str, keys: Sequence[str]) -> tuple[str, int, list[str]]:
+    """The first row that names a key and something else, under the separator that splits it."""
     headers = []
     for separator in _SEPARATORS:
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         try:
             for record in itertools.islice(reader, _MOST_TITLE_ROWS + 1):
                 names = _names(record)
-                if path_name_among(names) and sum(map(bool, names)) > 1:
+                if name_among(names, keys) and sum(map(bool, names)) > 1:
                     headers.append((separator, reader.line_num, names))
                     break
         except csv.Error:
             continue
     if not headers:
-        raise RetrievalError(f"{file} has no header row with a column 'path' and at least one more")
+        raise RetrievalError(
+            f"{file} has no header row with a column {keys[0]!r} and at least one more"
+        )
     return min(headers, key=lambda header: (header[1], -len(header[2])))
 
 

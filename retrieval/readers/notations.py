@@ -5,7 +5,7 @@ A column is rewritten only if one notation reads every cell of it. Anything else
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
@@ -23,15 +23,20 @@ _DATE = re.compile(
 _WITH_MONTH_NAME = ("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y")
 
 
-def standardise(file: Path, rows: dict[int, dict[str, Any]], separator: str = ",") -> None:
-    """Rewrite the text in `rows`, which are keyed by line, in place.
+def standardise(
+    file: Path,
+    rows: dict[int, dict[str, Any]],
+    separator: str = ",",
+    only: Container[str] | None = None,
+) -> None:
+    """Rewrite the text in `rows`, which are keyed by line, in place: all columns, or `only` some.
 
     A column that reads two ways follows the other columns, or else is refused.
     """
     columns: dict[str, dict[int, str]] = defaultdict(dict)
     for line, row in rows.items():
         for name, cell in row.items():
-            if isinstance(cell, str):
+            if isinstance(cell, str) and (only is None or name in only):
                 columns[name][line] = cell
     fitting = {
         name: [notation for notation in _NOTATIONS if all(map(notation, cells.values()))]

@@ -1,0 +1,1 @@
+"""Measuring search methods on labelled pictures."""

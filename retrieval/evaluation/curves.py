@@ -1,0 +1,34 @@
+"""Drawing precision against recall."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from retrieval.errors import RetrievalError
+from retrieval.evaluation.measures import RECALLS
+
+_SUFFIXES = (".png", ".svg", ".pdf")
+_MARKERS = "osD^vP*X<>ph"
+
+
+def require_drawable(file: Path) -> None:
+    """Checked before the work, which can be long."""
+    if file.suffix.lower() not in _SUFFIXES:
+        raise RetrievalError(f"--plot {file}: end the name in {', '.join(_SUFFIXES)}")
+    if not file.parent.is_dir():
+        raise RetrievalError(f"--plot {file}: there is no folder {file.parent}")
+
+
+def draw_curves(curves: Mapping[str, Sequence[float]], file: Path) -> None:
+    """One line for each name, from precisions at RECALLS."""
+    figure = Figure(figsize=(7, 4.2), dpi=120, layout="constrained")
+    axes = figure.add_subplot(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.02))
+    for number, (name, curve) in enumerate(curves.items()):
+        axes.plot(RECALLS, curve, marker=_MARKERS[number % len(_MARKERS)], ms=4, label=name)
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside right upper", frameon=False)
+    try:
+        figure.savefig(file)
+    except OSError as error:
+        raise RetrievalError(f"--plot {file}: {error.strerror}") from error

@@ -1,0 +1,130 @@
+"""Running methods over labelled pictures, in a collection that exists only for that."""
+
+import logging
+import secrets
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from psycopg import sql
+
+from retrieval.errors import RetrievalError
+from retrieval.evaluation.measures import Quality
+from retrieval.evaluation.questions import Question, by_class, by_truth, sampled
+from retrieval.ingest.ingesting import ingest
+from retrieval.ingest.options import IngestOptions
+from retrieval.results import Status
+from retrieval.search.methods import method_named
+from retrieval.search.searcher import Searcher
+from retrieval.settings import SearchOptions
+from retrieval.store.database import Database
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(Quality):
+    method: str
+    milliseconds: float
+    """Elapsed time for all the queries, over their number."""
+    false_matches: float | None
+    """The share of queries with no right answer that got a verified match, where that applies."""
+
+
+def evaluate(
+    pictures: str | Path,
+    methods: Sequence[str] = (SearchOptions.method,),
+    *,
+    queries: str | Path | None = None,
+    truth: str | Path | None = None,
+    top: int = 10,
+    depth: int = 1000,
+    sample: int | None = None,
+    ingest_options: Mapping[str, Any] | None = None,
+    search_options: Mapping[str, Any] | None = None,
+    jobs: int | None = None,
+    db: str | Path | None = None,
+    progress: Callable[[int], object] | None = None,
+) -> list[Evaluation]:
+    """Index `pictures` and rank them `depth` deep for each query, by each method.
+
+    The right answers are those that the file `truth` names, or else those in the query's class.
+    Precision and recall are of the first `top`. The options are fields of `IngestOptions` and
+    `SearchOptions`.
+    """
+    for name, value in {"top": top, "depth": depth, "sample": sample}.items():
+        if value is not None and value < 1:
+            raise RetrievalError(f"--{name} must be at least 1, not {value}")
+    how = IngestOptions(**{"jobs": jobs, **(ingest_options or {})})
+    options = SearchOptions(**{"top": max(depth, top), **(search_options or {})})
+    for method in methods:
+        method_named(method).require(how.settings())
+    folders = Path(pictures), Path(queries) if queries else None
+    questions = by_truth(*folders, Path(truth)) if truth else by_class(*folders)
+
+    with scratch_collection(db) as database:
+        unreadable = ingest(database, [pictures], how, progress).failed
+        questions = sampled(_without(unreadable, questions), sample)
+        searcher = Searcher(database)
+        return [
+            measure(searcher, questions, replace(options, method=method), top, jobs, progress)
+            for method in methods
+        ]
+
+
+def measure(
+    searcher: Searcher,
+    questions: Sequence[Question],
+    options: SearchOptions,
+    top: int = 10,
+    jobs: int | None = None,
+    progress: Callable[[int], object] | None = None,
+) -> Evaluation:
+    """Ask a filled collection. A query that cannot be read has found nothing."""
+    options, queries = replace(options, candidates=True), [each.query for each in questions]
+    list(searcher.search_many(queries[:1], options))  # Loading the code is not timed.
+    outcomes, false_matches, begun = [], [], time.perf_counter()
+    answers = searcher.search_many(queries, options, jobs)
+    for question, answer in zip(questions, answers, strict=True):
+        if answer.status == Status.ERROR:
+            log.warning("Counted as a miss: %s", answer.message)
+        outcomes.append(question.judge(answer))
+        if not question.answers and method_named(options.method).verifies:
+            others = [each for each in answer.results if not question.ignore >= {*each.paths}]
+            false_matches.append(any(result.match for result in others))
+        if progress:
+            progress(1)
+    return Evaluation(
+        method=options.method,
+        milliseconds=round(1000 * (time.perf_counter() - begun) / len(questions), 1),
+        false_matches=round(sum(false_matches) / len(false_matches), 4) if false_matches else None,
+        **vars(Quality.of(outcomes, top)),
+    )
+
+
+@contextmanager
+def scratch_collection(db: str | Path | None) -> Iterator[Database]:
+    """A collection under a name that no other has, dropped at the end."""
+    database = Database(db, f"evaluation_{secrets.token_hex(8)}")
+    drop = sql.SQL("DROP SCHEMA IF EXISTS {} CASCADE").format(sql.Identifier(database.name))
+    try:
+        yield database
+    finally:
+        with database.connection() as connection:
+            connection.execute(drop)
+        database.close()
+
+
+def _without(unreadable: Mapping[str, str], questions: list[Question]) -> list[Question]:
+    """Files that could not be indexed are neither queries nor answers."""
+    kept = [
+        replace(question, ignore=question.ignore | unreadable.keys())
+        for question in questions
+        if str(question.query) not in unreadable
+    ]
+    if not any(question.answers for question in kept):
+        raise RetrievalError("no query has a right answer among the pictures that could be read")
+    return kept

@@ -1,0 +1,105 @@
+"""Making a collection with the settings asked for, and holding later ingests to them."""
+
+import os
+import random
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from retrieval.errors import RetrievalError, UnreadablePicture
+from retrieval.ingest.options import IngestOptions
+from retrieval.pictures.discovery import find_pictures
+from retrieval.settings import EXTRACTOR_VERSION, Extractor, IndexSettings, Strategy
+from retrieval.store.database import Database
+from retrieval.store.index import Index, ensure_index, has_index, load_index
+from retrieval.store.schema import ensure_schema
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from retrieval.triangles.vocabulary import Vocabulary
+
+Paths = Sequence[str | os.PathLike[str]]
+
+HARRIS_WORDS = 1000  # the paper's best; none are shipped
+_TRAINING_PICTURES = 200
+_TRIAL_PICTURES = 10
+
+
+def open_index(database: Database, options: IngestOptions, paths: Paths = ()) -> Index:
+    """Make the collection if it is new, and refuse to mix settings in one that is not."""
+    wanted = options.settings()
+    ensure_schema(database)
+    with database.connection() as connection:
+        if has_index(connection):
+            index = load_index(connection)
+        else:
+            index = ensure_index(connection, wanted, _rehearse(wanted, options, paths))
+    _require_agreement(index, wanted, options)
+    return index
+
+
+def _require_agreement(index: Index, wanted: IndexSettings, options: IngestOptions) -> None:
+    if not options.objects:
+        index.settings.require_pixels()
+    elif index.settings.extractor != Extractor.OBJECTS:
+        raise RetrievalError(
+            "--objects: this collection holds pictures; give the objects their own, "
+            "as with --collection objects"
+        )
+    for name in "detail", "selection", "extractor", "words":
+        if not getattr(options, name):
+            continue
+        given = getattr(wanted, name, options.words)
+        stored = index.vocabulary.size if name == "words" else getattr(index.settings, name)
+        if given != stored:
+            remedy = f"first run `retrieval reindex --{name} {given}`"
+            raise RetrievalError(
+                f"--{name} {given}: the collection was made with --{name} {stored}; leave the "
+                f"option out, or {'use another --collection' if name == 'extractor' else remedy}"
+            )
+    if index.settings.extractor_version != EXTRACTOR_VERSION and not options.objects:
+        raise RetrievalError(
+            "the collection's keypoints are from another version of retrieval; "
+            "run `retrieval reindex`"
+        )
+
+
+def _rehearse(settings: IndexSettings, options: IngestOptions, paths: Paths) -> "Vocabulary | None":
+    """Train any words of its own, and refuse a selection that explodes, on some of the pictures."""
+    trains = options.words is not None or settings.extractor == Extractor.HARRIS
+    if not trains and settings.selection == Strategy.BEST:
+        return None
+    import numpy as np
+
+    from retrieval.triangles.figures import stored_rows
+    from retrieval.triangles.keypoints import KEYPOINT
+    from retrieval.triangles.training import train_vocabulary
+    from retrieval.triangles.vocabulary import Vocabulary
+
+    count = max(_TRAINING_PICTURES, (options.words or 0) // 20) if trains else _TRIAL_PICTURES
+    sample = list(_sample(paths, options.exclude, count, settings))
+    vocabulary = Vocabulary.default()
+    for keypoints, width, height in sample[:_TRIAL_PICTURES]:
+        stored_rows(keypoints, width, height, vocabulary, settings)
+    if trains:
+        points = np.concatenate([np.empty(0, KEYPOINT), *(keypoints for keypoints, *_ in sample)])
+        enough = min(HARRIS_WORDS, max(3, len(points) // 10))
+        vocabulary = train_vocabulary(points, enough if options.words is None else options.words)
+    return vocabulary
+
+
+def _sample(
+    paths: Paths, exclude: Sequence[str], count: int, settings: IndexSettings
+) -> Iterator[tuple["np.ndarray", int, int]]:
+    """The keypoints, width and height of pictures drawn at random."""
+    from retrieval.pictures.decoding import decode
+    from retrieval.pictures.discovery import Found
+    from retrieval.pictures.reading import read_file
+    from retrieval.triangles.extractors import extract
+
+    files = [found.path for found in find_pictures(paths, exclude) if isinstance(found, Found)]
+    for file in random.Random(0).sample(files, min(count, len(files))):
+        with suppress(OSError, UnreadablePicture):  # The ingest itself reports it.
+            picture = decode(read_file(file)[0], settings.pixels)
+            yield extract(picture.pixels, settings), picture.width, picture.height

@@ -1,0 +1,1 @@
+"""Reading the tables and JSON files that users bring."""

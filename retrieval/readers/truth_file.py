@@ -1,0 +1,50 @@
+"""Ground truth for `retrieval evaluate`: which pictures answer which query, by name."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from retrieval.errors import RetrievalError
+from retrieval.readers.spreadsheets import read_json, read_table
+
+_LISTS = ("relevant", "ignore")
+
+
+@dataclass
+class Judgement:
+    relevant: list[str] = field(default_factory=list)
+    ignore: list[str] = field(default_factory=list)
+    """Pictures that count as neither right nor wrong."""
+
+
+def read_truth(file: Path) -> dict[str, Judgement]:
+    """CSV with the columns query, relevant and perhaps ignore, or a JSON object by query."""
+    truth = _read_json(file) if file.suffix.lower() == ".json" else _read_csv(file)
+    if not any(judgement.relevant for judgement in truth.values()):
+        raise RetrievalError(f"{file} names no picture under 'relevant'")
+    return truth
+
+
+def _read_csv(file: Path) -> dict[str, Judgement]:
+    truth: dict[str, Judgement] = {}
+    for row in read_table(file, ("query",), numeric=()):
+        judgement = truth.setdefault(row.key, Judgement())
+        for name in row.cells.keys() & _LISTS:
+            getattr(judgement, name).append(row.cells[name])
+    return truth
+
+
+def _read_json(file: Path) -> dict[str, Judgement]:
+    document = read_json(file)
+    if not isinstance(document, dict):
+        raise RetrievalError(f'{file}: write one object, as in {{"query.jpg": ["answer.jpg"]}}')
+    return {query: _judgement(f"{file}, {query!r}", entry) for query, entry in document.items()}
+
+
+def _judgement(place: str, entry: Any) -> Judgement:
+    lists = entry if isinstance(entry, dict) else {"relevant": entry}
+    found: tuple[Any, Any] = lists.get("relevant"), lists.get("ignore") or []
+    for what, names in zip(_LISTS, found, strict=True):
+        if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+            raise RetrievalError(f"{place}: {what!r} must be a list of file names")
+    return Judgement(*found)

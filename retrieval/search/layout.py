@@ -1,0 +1,106 @@
+"""`--method layout`: where labelled objects are arranged as the query's are."""
+
+import logging
+from typing import Any
+
+import numpy as np
+
+from retrieval.errors import TooLittleDetail
+from retrieval.results import Hit
+from retrieval.search.query import Search
+from retrieval.search.unverified import ANY, TooManyHits, all_hits, tolerances_of
+from retrieval.store.objects import Labels, images_with_labels, read_objects
+from retrieval.triangles import layouts
+from retrieval.triangles.figures import Figure
+from retrieval.triangles.scoring import image_similarities
+from retrieval.triangles.similarity import Tolerances
+
+log = logging.getLogger(__name__)
+
+Ranking = dict[int, tuple[float, np.ndarray]]
+"""By image id: its score, and rows of a query's object and the image's that it matched."""
+
+
+def rank(search: Search) -> list[Hit]:
+    labels = Labels.read(search.connection)
+    query = _query_objects(search, labels)
+    if not len(query):
+        raise TooLittleDetail("there are no objects to look for")
+    if len(query) < 3:
+        ranking = _by_labels(search, query)
+    else:
+        ranking = _by_triangles(search, query, layouts.figure_of(query))
+    stored = read_objects(search.connection, list(ranking))
+    return [
+        Hit(
+            id,
+            score,
+            details={"objects": _named(query[pairs[:, 0]], stored[id][pairs[:, 1]], labels)},
+        )
+        for id, (score, pairs) in ranking.items()
+    ]
+
+
+def _query_objects(search: Search, labels: Labels) -> np.ndarray:
+    scene, image_id = search.query.scene, search.query.image_id
+    if image_id is not None:
+        objects = read_objects(search.connection, [image_id])[image_id]
+    else:
+        assert scene
+        objects = labels.objects_of(scene)
+        if labels.added:
+            log.warning("No stored object is labelled %s.", " or ".join(map(repr, labels.added)))
+    if search.options.region:
+        x, y, width, height = search.options.region
+        objects = objects[(x <= objects["x"]) & (objects["x"] <= x + width)]
+        objects = objects[(y <= objects["y"]) & (objects["y"] <= y + height)]
+    return objects
+
+
+def _by_triangles(search: Search, query: np.ndarray, figure: Figure) -> Ranking:
+    tolerances = tolerances_of(search)
+    probes, triangle_of = figure.probes(tolerances.angle)
+    probes = layouts.without_false_orientations(probes, query)
+    try:
+        hits = all_hits(search, probes, Tolerances(tolerances.angle, ANY))
+    except TooManyHits:
+        if len(figure.corners) == 1:
+            raise
+        sample = np.random.default_rng(0).permutation(figure.corners)[::4]
+        log.warning("The query's labels are very common; using %d of its triangles.", len(sample))
+        return _by_triangles(search, query, figure._replace(corners=sample))
+
+    sims = layouts.layout_similarity(probes[hits["probe"]], hits, tolerances)
+    scores, kept = image_similarities(hits, triangle_of, sims)
+    hits, sims = hits[kept], sims[kept]
+    ranking = {}
+    for id, score in scores.best(search.options.top).items():
+        own = hits["image_id"] == id
+        pairs = layouts.matched_objects(probes[hits["probe"][own]], hits[own], sims[own])
+        ranking[id] = score, pairs
+    return ranking
+
+
+def _by_labels(search: Search, query: np.ndarray) -> Ranking:
+    """One or two objects have no shape. Images that hold them, and least besides, come first."""
+    scores = images_with_labels(search.connection, query["label"])
+    if search.allowed is not None:
+        scores.values[~np.isin(scores.ids, search.allowed)] = 0
+    best = scores.best(search.options.top)
+    ranking = {}
+    for id, objects in read_objects(search.connection, list(best)).items():
+        unused = {
+            label: iter(np.flatnonzero(objects["label"] == label)) for label in query["label"]
+        }
+        pairs = [(row, next(unused[label])) for row, label in enumerate(query["label"])]
+        ranking[id] = best[id], np.array(pairs)
+    return ranking
+
+
+def _named(ours: np.ndarray, theirs: np.ndarray, labels: Labels) -> list[dict[str, Any]]:
+    return [
+        {"label": labels.names[label], "query_object": own, "object": number, "x": x, "y": y}
+        for own, (number, label, x, y, _) in zip(
+            ours["object"].tolist(), theirs.tolist(), strict=True
+        )
+    ]

@@ -1,0 +1,130 @@
+"""The paper's ways of choosing triangles and polygons (its section 2.2.2)."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, combinations
+from math import comb
+
+import numpy as np
+
+from retrieval.errors import RetrievalError
+from retrieval.settings import Selection, Strategy
+
+MOST_POLYGONS = 200_000  # for one picture; as rows, they would take 27 MB
+
+
+class TooManyPolygons(RetrievalError):
+    pass
+
+
+def choose(
+    frames: np.ndarray, labels: np.ndarray, selection: Selection, degree: int = 3
+) -> np.ndarray:
+    """(n, degree) rows of `frames`, with no set of points twice.
+
+    `frames` has rows of x, y, size and angle, best first.
+    """
+    if selection.strategy == Strategy.ALL:
+        count = min(len(frames), selection.points or len(frames))
+        _refuse_explosion(comb(count, degree), selection, degree)
+        return subsets(count, degree)
+    if selection.strategy == Strategy.GEO and degree != 3:
+        raise RetrievalError(f"--selection {selection} makes only triangles")
+
+    places = frames[:, :2]
+    radii = selection.radius * (frames[:, 2:3] if selection.scaled else 1)
+    near = distances(places) <= radii
+    sizes = near.sum(axis=1).tolist()
+    _refuse_explosion(sum(_most(selection.strategy, n, degree) for n in sizes), selection, degree)
+    return distinct(
+        (
+            _within(members, centres, places, labels, selection.strategy, degree)
+            for centres, members in neighbourhoods(near, degree)
+        ),
+        degree,
+    )
+
+
+def distances(places: np.ndarray) -> np.ndarray:
+    x, y = places.T
+    return np.sqrt((x[:, None] - x) ** 2 + (y[:, None] - y) ** 2)
+
+
+def subsets(count: int, size: int) -> np.ndarray:
+    flat = np.fromiter(chain.from_iterable(combinations(range(count), size)), np.int32)
+    return flat.reshape(-1, size)
+
+
+def neighbourhoods(near: np.ndarray, smallest: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each size of neighbourhood in a boolean matrix: its centres, and their members."""
+    sizes = near.sum(axis=1)
+    for size in np.unique(sizes[sizes >= smallest]):
+        (centres,) = np.nonzero(sizes == size)
+        yield centres, np.nonzero(near[centres])[1].reshape(-1, size)
+
+
+def around(pivots: np.ndarray, members: np.ndarray, pattern: np.ndarray) -> np.ndarray:
+    """Each pivot with those of its row's members that each row of `pattern` picks."""
+    others = members[:, pattern].reshape(-1, pattern.shape[1])
+    return np.column_stack([np.repeat(pivots, len(pattern)), others])
+
+
+def distinct(parts: Iterable[np.ndarray], degree: int) -> np.ndarray:
+    """Join arrays of corners, dropping what overlapping neighbourhoods repeat."""
+    corners = np.sort(np.concatenate([np.empty((0, degree), np.int32), *parts]), axis=1)
+    corners = corners[np.lexsort(corners.T[::-1])]
+    return corners[np.diff(corners, axis=0, prepend=-1).any(axis=1)]
+
+
+def _within(
+    members: np.ndarray,
+    centres: np.ndarray,
+    places: np.ndarray,
+    labels: np.ndarray,
+    strategy: Strategy,
+    degree: int,
+) -> np.ndarray:
+    size = members.shape[1]
+    if strategy == Strategy.SL:
+        return members[:, subsets(size, degree)].reshape(-1, degree)
+    if strategy == Strategy.GEO:
+        return distinct((row[_delaunay(places[row])] for row in members), 3)
+
+    # Equal labels are ordered by distance, which neither turning nor mirroring changes.
+    from_centre = np.linalg.norm(places[members] - places[centres, None], axis=2)
+    members = np.take_along_axis(members, np.lexsort((from_centre, labels[members])), axis=1)
+    if strategy == Strategy.SEM_CUR:
+        pivots = centres
+    elif strategy == Strategy.SEM_1ST:
+        pivots = members[:, 0]
+    else:
+        offsets = places[members] - places[members].mean(axis=1, keepdims=True)
+        pivots = members[np.arange(len(members)), np.linalg.norm(offsets, axis=2).argmin(axis=1)]
+    rest = members[members != pivots[:, None]].reshape(-1, size - 1)
+    runs = (np.arange(size - 1)[:, None] + np.arange(degree - 1)) % (size - 1)
+    return around(pivots, rest, runs)
+
+
+def _delaunay(places: np.ndarray) -> np.ndarray:
+    from scipy.spatial import Delaunay, QhullError
+
+    with suppress(QhullError):  # Points on one line have no triangulation.
+        return Delaunay(places).simplices
+    return np.empty((0, 3), np.int32)
+
+
+def _most(strategy: Strategy, size: int, degree: int) -> int:
+    """What a neighbourhood of this size makes, before repeats are dropped."""
+    if strategy == Strategy.SL or size < degree:
+        return comb(size, degree)
+    return 2 * size - 5 if strategy == Strategy.GEO else size - 1
+
+
+def _refuse_explosion(count: int, selection: Selection, degree: int) -> None:
+    if count > MOST_POLYGONS:
+        advice = "all:100" if selection.strategy == Strategy.ALL else "a smaller radius"
+        raise TooManyPolygons(
+            f"--selection {selection} would make {count:,} "
+            f"{'triangles' if degree == 3 else 'polygons'} of one picture, "
+            f"and the limit is {MOST_POLYGONS:,}; try {advice if degree == 3 else 'fewer points'}"
+        )
