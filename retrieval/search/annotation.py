@@ -13,12 +13,13 @@ import numpy as np
 
 from retrieval.errors import RetrievalError
 from retrieval.pictures.discovery import absolute
+from retrieval.readers.objects_file import Scene
 from retrieval.results import Answer, Result
 from retrieval.search.query import Source
 from retrieval.search.searcher import Searcher
 from retrieval.settings import SearchOptions
 
-_ONE_QUERY = str, os.PathLike, bytes, np.ndarray, int
+_ONE_QUERY = str, os.PathLike, bytes, np.ndarray, int, Scene
 
 
 @dataclass(frozen=True)
