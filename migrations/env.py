@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from retrieval.store import object_tables, region_tables, tables  # noqa: F401  (fill `metadata`)
+from retrieval.store import match_tables, object_tables, region_tables, tables  # noqa: F401
 from retrieval.store.database import Database
 from retrieval.store.schema import VERSION_TABLE, claim
 

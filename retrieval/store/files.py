@@ -25,6 +25,8 @@ class File:
     path: str
     """Bytes that are not UTF-8 are escaped as `os.fsdecode` does, so the path can be opened."""
     metadata: Metadata
+    size: int | None
+    """In bytes. None if the picture was added under a name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,16 +57,22 @@ def files_of(
     has just found replaced.
     """
     query = sql.SQL(
-        "SELECT image_id, location, metadata FROM files"
+        "SELECT image_id, location, metadata, size FROM files"
         " WHERE image_id = ANY({}::integer[]) AND {} ORDER BY added_at, location"
     ).format([int(image_id) for image_id in image_ids], (filter or Filter()).as_sql())
     found: defaultdict[int, list[File]] = defaultdict(list)
-    for image_id, location, metadata in connection.execute(query, prepare=False):
-        found[image_id].append(File(os.fsdecode(location), metadata))
+    for image_id, location, metadata, size in connection.execute(query, prepare=False):
+        found[image_id].append(File(os.fsdecode(location), metadata, size))
     for files in found.values():
         if len(files) > 1:
             files.sort(key=lambda file: not os.path.exists(file.path))  # noqa: PTH110 (never raises)
     return dict(found)
+
+
+def images_with_copies(connection: Connection) -> list[int]:
+    """Those that have more than one file."""
+    query = "SELECT image_id FROM files GROUP BY image_id HAVING count(*) > 1"
+    return [image_id for (image_id,) in connection.execute(query, prepare=False)]
 
 
 def rows_at(connection: Connection, locations: Sequence[Location]) -> dict[Location, FileRow]:

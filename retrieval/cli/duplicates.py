@@ -1,0 +1,189 @@
+"""`retrieval duplicates` and `retrieval dismiss`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from retrieval.cli.answers import EVIDENCE_COLUMNS, outline_text
+from retrieval.cli.options import (
+    CollectionOption,
+    DbOption,
+    FormatOption,
+    JobsOption,
+    open_collection,
+)
+from retrieval.cli.output import (
+    NOTHING_FOUND,
+    Format,
+    counted,
+    note,
+    print_csv,
+    print_json,
+    print_line,
+    print_paths,
+    print_table,
+    progress_bar,
+)
+from retrieval.settings import Relation
+
+if TYPE_CHECKING:
+    from retrieval.collection import Collection
+    from retrieval.duplicates.groups import Group, Member, Pair
+
+_CSV_COLUMNS = ("group", "a", "b", "identical", *EVIDENCE_COLUMNS, "region")
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(duplicates)
+    app.command()(dismiss)
+
+
+def duplicates(
+    where: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only files with this metadata.")
+    ] = None,
+    under: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Only files in this folder or below it.")
+    ] = None,
+    against: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="Pair them only with files with this metadata."),
+    ] = None,
+    against_under: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Pair them only with files in this folder."),
+    ] = None,
+    within: Annotated[
+        bool, typer.Option("--within", help="Find areas that are cloned inside one image.")
+    ] = False,
+    relation: Annotated[
+        list[Relation] | None, typer.Option(help="List only pairs with this relation.")
+    ] = None,
+    stored: Annotated[
+        bool, typer.Option("--stored", help="List what earlier runs found, and search nothing.")
+    ] = False,
+    dismissed: Annotated[
+        bool, typer.Option("--dismissed", help="List the dismissed pairs in place of the others.")
+    ] = False,
+    jobs: JobsOption = None,
+    format: FormatOption = Format.TABLE,
+    db: DbOption = None,
+    collection: CollectionOption = None,
+) -> None:
+    """Find every copy, crop and shared part in the collection, and group them.
+
+    No picture is read or changed. A later run searches only for the new images.
+
+    \b
+    retrieval duplicates
+    retrieval duplicates --where split=train --against split=test --format csv
+    retrieval duplicates --within --under figures/
+    """
+    scope: dict[str, Any] = {
+        "where": where or (),
+        "under": under,
+        "against": against or (),
+        "against_under": against_under,
+        "within": within,
+    }
+    with open_collection(db, collection) as pictures:
+        if not stored:
+            _search(pictures, scope, jobs)
+        groups = pictures.duplicates(relations=relation or (), dismissed=dismissed, **scope)
+        _print(groups, format)
+    if not groups:
+        note("Found no cloned areas." if within else "Found no pairs.")
+        raise typer.Exit(NOTHING_FOUND)
+
+
+def dismiss(
+    a: Annotated[str, typer.Argument(help="One file of the pair.")],
+    b: Annotated[str, typer.Argument(help="The other, or the same for its cloned areas.")],
+    undo: Annotated[bool, typer.Option("--undo", help="List the pair again.")] = False,
+    db: DbOption = None,
+    collection: CollectionOption = None,
+) -> None:
+    """Leave a pair out of `duplicates` from now on.
+
+    \b
+    retrieval dismiss poster.jpg street.jpg
+    """
+    with open_collection(db, collection) as pictures:
+        pictures.dismiss(a, b, undo=undo)
+    note("The pair will be listed again." if undo else "Dismissed the pair.")
+
+
+def _search(pictures: "Collection", scope: dict[str, Any], jobs: int | None) -> None:
+    with progress_bar("Searching", lambda: pictures.unsearched(**scope)) as advance:
+        searches = pictures.find_duplicates(jobs=jobs, progress=advance, **scope)
+    note(f"Searched for {counted(searches, 'image')}.")
+
+
+def _print(groups: Iterable["Group"], format: Format) -> None:
+    if format == Format.CSV:
+        print_csv([_CSV_COLUMNS])
+    seen: set[str] = set()
+    for place, group in enumerate(groups):
+        records = (pair.to_dict() for pair in group.pairs)
+        if format == Format.JSONL:
+            for record in records:
+                print_json(record)
+        elif format == Format.CSV:
+            print_csv([record.get(name) for name in _CSV_COLUMNS] for record in records)
+        elif format == Format.TABLE:
+            if place:
+                print_line()
+            (_print_clones if group.pairs[0].region else _print_group)(group)
+        else:
+            print_paths((file.path for file in group.members if file.path not in seen), format)
+            seen.update(file.path for file in group.members)
+
+
+def _print_group(group: "Group") -> None:
+    """Each file, and how it is related to the best one that it is paired with."""
+    places = {member: place for place, member in enumerate(group.members, 1)}
+    words: dict[Member, str] = {}
+    for pair in sorted(group.pairs, key=lambda pair: min(places[pair.a], places[pair.b])):
+        earlier, later = sorted((pair.a, pair.b), key=places.__getitem__)
+        words.setdefault(later, f"{_relation(pair, later)} {places[earlier]}")
+        if places[earlier] > 1:
+            words.setdefault(earlier, f"{_relation(pair, earlier)} {places[later]}")
+    print_line(f"Group {group.number}: {len(places)} files" if group.number else "A shared part")
+    print_table(
+        (),
+        (
+            (
+                place,
+                f"{file.width}×{file.height}",
+                words.get(file, "best" * bool(group.number)),
+                file.path,
+            )
+            for file, place in places.items()
+        ),
+    )
+
+
+def _relation(pair: "Pair", subject: "Member") -> str:
+    relation = pair.evidence.relation
+    if pair.identical:
+        return "identical to"
+    if relation in (Relation.INSIDE, Relation.CONTAINS):
+        return "inside" if (relation == Relation.INSIDE) == (subject == pair.a) else "contains"
+    return "same as" if relation == Relation.SAME else "shares a part with"
+
+
+def _print_clones(group: "Group") -> None:
+    print_line(f"{group.members[0].path}: {counted(len(group.pairs), 'cloned area')}")
+    print_table(
+        ("region", "inliers", "mirrored", "rotation", "scale", "outline of its clone"),
+        (
+            (
+                ",".join(f"{value:g}" for value in pair.region or ()),
+                *(pair.evidence.inliers, pair.evidence.mirrored),
+                *(pair.evidence.rotation, pair.evidence.scale, outline_text(pair.evidence.outline)),
+            )
+            for pair in group.pairs
+        ),
+    )

@@ -1,0 +1,1 @@
+"""Every reuse in a collection, found from stored data alone."""

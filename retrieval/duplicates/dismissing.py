@@ -1,0 +1,29 @@
+"""Taking a pair off the list for good, or putting it back."""
+
+import os
+
+from psycopg import Connection
+
+from retrieval.errors import RetrievalError
+from retrieval.pictures.discovery import absolute
+from retrieval.store.database import Database
+from retrieval.store.dismissals import StoredFile, file_at, set_dismissed
+from retrieval.store.index import load_index, sole_writer
+
+
+def dismiss(
+    database: Database, a: str | os.PathLike[str], b: str | os.PathLike[str], undo: bool
+) -> None:
+    with database.connection() as connection:
+        load_index(connection)
+        with sole_writer(connection):
+            if not set_dismissed(connection, _file(connection, a), _file(connection, b), not undo):
+                raise RetrievalError(f"{a} and {b} are not a pair that `duplicates` has found")
+
+
+def _file(connection: Connection, path: str | os.PathLike[str]) -> StoredFile:
+    """The picture that was added under this name, or else the file at this path."""
+    for spelling in path, absolute(path):
+        if file := file_at(connection, os.fsencode(spelling)):
+            return file
+    raise RetrievalError(f"{path} is not in the collection")

@@ -1,0 +1,113 @@
+"""Looking for each waiting image, and writing what is found a batch at a time."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+
+import numpy as np
+from psycopg import Connection
+
+from retrieval.duplicates.clones import find_clones
+from retrieval.duplicates.ledger import Ledger
+from retrieval.duplicates.pairing import find_partners
+from retrieval.duplicates.scope import Scope, Sweep
+from retrieval.errors import RetrievalError
+from retrieval.store.database import Database
+from retrieval.store.duplicate_searches import (
+    Waiting,
+    count_waiting,
+    enlist,
+    mark_done,
+    search_again,
+    waiting,
+)
+from retrieval.store.filters import allowed_images
+from retrieval.store.images import sizes_of
+from retrieval.store.index import Index, load_index, shared_writer
+from retrieval.store.matches import Link, Match, add_matches, read_links
+from retrieval.store.signatures import read_views, snapshot
+from retrieval.store.upkeep import ensure_indexes
+from retrieval.workers import chunks, one_thread_per_call, ordered_map, worker_count
+
+_BATCH = 100  # searches to a transaction
+
+
+@dataclass
+class _Outcome:
+    done: list[int]
+    """The image, and those copies of it that need no search of their own."""
+    searched: bool = False
+    matches: list[Match] = field(default_factory=list)
+
+
+def find_duplicates(
+    database: Database, scope: Scope, jobs: int | None, progress: Callable[[int], object] | None
+) -> int:
+    """Bring `matches` up to date for a scope, and return the number of searches that it took."""
+    threads = worker_count(jobs)
+    with database.connection() as connection, one_thread_per_call():
+        index = load_index(connection)
+        index.settings.require_verifiable()
+        ensure_indexes(connection)
+        with shared_writer(connection):
+            for sweep in scope.sweeps:
+                enlist(connection, sweep.name, sweep.ours)
+        searches = 0
+        for sweep in scope.sweeps:
+            sweeper = _Sweeper(database, connection, index, sweep)
+            images = waiting(connection, sweep.name)
+            with closing(ordered_map(sweeper.search, images, threads, _BATCH)) as outcomes:
+                for batch in chunks(outcomes, _BATCH):
+                    sweeper.write(batch)
+                    searches += sum(outcome.searched for outcome in batch)
+                    if progress:
+                        progress(len(batch))
+            if searches:
+                sweeper.mend()
+    return searches
+
+
+def count_unsearched(database: Database, scope: Scope) -> int:
+    with database.connection() as connection:
+        load_index(connection)
+        return sum(count_waiting(connection, sweep.name, sweep.ours) for sweep in scope.sweeps)
+
+
+class _Sweeper:
+    def __init__(
+        self, database: Database, connection: Connection, index: Index, sweep: Sweep
+    ) -> None:
+        self.database, self.connection, self.index, self.sweep = database, connection, index, sweep
+        self.allowed: np.ndarray | None = None
+        self.ledger = Ledger([])
+        if sweep.theirs is not None:
+            self.allowed = allowed_images(connection, sweep.theirs)
+            self.ledger = Ledger(read_links(connection, sweep.ours, sweep.theirs))
+
+    def search(self, image: Waiting) -> _Outcome:
+        """Runs on any thread, with a connection of its own."""
+        id = image.image_id
+        if self.ledger.is_covered(id):
+            return _Outcome([id])
+        with self.database.connection() as connection, snapshot(connection):
+            view = read_views(connection, [id]).get(id)
+            if view is None:  # removed since it was listed
+                return _Outcome([id])
+            if self.sweep.theirs is None:
+                return _Outcome([id], True, find_clones(id, view, self.index))
+            matches = find_partners(connection, self.index, image, view, self.allowed, self.ledger)
+        covered = self.ledger.record([Link.of(m) for m in matches if m.key.image_id == id])
+        return _Outcome([id, *covered], True, matches)
+
+    def write(self, batch: list[_Outcome]) -> None:
+        with shared_writer(self.connection):
+            if not self.index.is_current(self.connection):
+                raise RetrievalError("the index was rebuilt meanwhile; run `duplicates` again")
+            add_matches(self.connection, [match for each in batch for match in each.matches])
+            mark_done(self.connection, self.sweep.name, [id for each in batch for id in each.done])
+
+    def mend(self) -> None:
+        """An image that was removed during the run may have stood in for its partners."""
+        partners = self.ledger.partners
+        removed = partners.keys() - sizes_of(self.connection, list(partners)).keys()
+        search_again(self.connection, [other for id in removed for other in partners[id]])

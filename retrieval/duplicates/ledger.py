@@ -1,0 +1,72 @@
+"""What a run knows so far, and so which verifications it can spare itself."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from threading import Lock
+
+from retrieval.duplicates.linking import Partition, is_firm
+from retrieval.settings import Relation
+from retrieval.store.matches import Link
+
+SMALL_GROUP = 20  # images; up to here, every pair in a group is verified
+LINKS_TO_A_LARGE_GROUP = 2
+MOST_SHARED_PARTS = 8  # for one image, or a watermark would pair every picture with every other
+
+
+class Ledger:
+    """Threads may share it."""
+
+    def __init__(self, links: Iterable[Link]) -> None:
+        self.partners: defaultdict[int, set[int]] = defaultdict(set)
+        self._groups = Partition()
+        self._shared_parts: Counter[int] = Counter()
+        self._covered: set[int] = set()
+        self._lock = Lock()
+        for link in links:
+            self._add(link)
+
+    def worth_verifying(self, image_id: int, candidates: Iterable[int]) -> Iterator[int]:
+        """Those that are not known already, and of a large group only the first few."""
+        taken: Counter[int] = Counter()
+        known = self.partners.get(image_id, ())
+        for other in candidates:
+            with self._lock:
+                group, size = self._groups.root(other), self._groups.size(other)
+            if other == image_id:
+                continue
+            taken[group] += 1
+            if other not in known and (
+                size <= SMALL_GROUP or taken[group] <= LINKS_TO_A_LARGE_GROUP
+            ):
+                yield other
+
+    def room_for_shared_parts(self, image_id: int) -> int:
+        return max(MOST_SHARED_PARTS - self._shared_parts[image_id], 0)
+
+    def record(self, links: list[Link]) -> list[int]:
+        """Add one search's links. Returns the copies of its image that need no search now."""
+        with self._lock:
+            for link in links:
+                self._add(link)
+            covered = [
+                link.key.other_id
+                for link in links
+                if link.relation == Relation.SAME
+                and self._groups.size(link.key.other_id) > SMALL_GROUP
+            ]
+            self._covered.update(covered)
+        return covered
+
+    def is_covered(self, image_id: int) -> bool:
+        return image_id in self._covered
+
+    def _add(self, link: Link) -> None:
+        a, b, _ = link.key
+        if b in self.partners[a]:
+            return
+        self.partners[a].add(b)
+        self.partners[b].add(a)
+        if link.relation == Relation.SHARED_PART:
+            self._shared_parts.update((a, b))
+        if is_firm(link) and not link.dismissed:
+            self._groups.join(a, b)

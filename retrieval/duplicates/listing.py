@@ -1,0 +1,153 @@
+"""Stored matches and identical files as groups. Nothing here searches or writes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import overload
+
+import numpy as np
+from psycopg import Connection
+
+from retrieval.duplicates.groups import Group, Member, Pair
+from retrieval.duplicates.linking import partition_by
+from retrieval.duplicates.members import Files
+from retrieval.duplicates.scope import Scope
+from retrieval.results import Evidence
+from retrieval.settings import Relation
+from retrieval.store.database import Database
+from retrieval.store.files import images_with_copies
+from retrieval.store.index import load_index
+from retrieval.store.matches import Link, MatchKey, read_links, read_matches
+from retrieval.workers import chunks
+
+_GROUPS_AT_ONCE = 100
+_IMAGES_AT_ONCE = 1000
+
+
+@dataclass
+class _Outline:
+    """A group before its files and its evidence are read."""
+
+    number: int | None = None
+    links: list[Link] = field(default_factory=list)
+    copies: dict[int, int] = field(default_factory=dict)
+    """The images that have identical files, and how many pairs those make."""
+
+    @property
+    def image_ids(self) -> set[int]:
+        return {id for link in self.links for id in link.key[:2]} | self.copies.keys()
+
+    @property
+    def size(self) -> int:
+        return len(self.image_ids) + sum(self.copies.values())
+
+
+class Groups(Sequence[Group]):
+    """The largest group first, and lone pairs last. Each is read when it is asked for."""
+
+    def __init__(
+        self, database: Database, scope: Scope, relations: Sequence[Relation], dismissed: bool
+    ) -> None:
+        self._database, self._scope, self._dismissed = database, scope, dismissed
+        wanted = set(relations or Relation)
+        with database.connection() as connection:
+            load_index(connection)
+            links = [
+                link
+                for link in read_links(connection, scope.ours, scope.theirs, scope.within)
+                if link.relation in wanted and link.dismissed == dismissed
+            ]
+            wants_copies = Relation.SAME in wanted and not scope.within
+            copies = self._count_copies(connection) if wants_copies else {}
+        self._outlines = _outlines(links, copies)
+
+    def __len__(self) -> int:
+        return len(self._outlines)
+
+    def __iter__(self) -> Iterator[Group]:
+        return self._read(self._outlines)
+
+    @overload
+    def __getitem__(self, index: int) -> Group: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[Group]: ...
+
+    def __getitem__(self, index: int | slice) -> Group | list[Group]:
+        if isinstance(index, slice):
+            return list(self._read(self._outlines[index]))
+        return list(self._read([self._outlines[index]]))[0]  # noqa: RUF015 (gone: IndexError)
+
+    def _count_copies(self, connection: Connection) -> dict[int, int]:
+        counts = {}
+        for ids in chunks(images_with_copies(connection), _IMAGES_AT_ONCE):
+            files = Files(connection, ids, self._scope)
+            counts |= {id: len(files.identical(id, self._dismissed)) for id in ids}
+        return {id: count for id, count in counts.items() if count}
+
+    def _read(self, outlines: Iterable[_Outline]) -> Iterator[Group]:
+        for page in chunks(outlines, _GROUPS_AT_ONCE):
+            with self._database.connection() as connection:
+                ids = list(set().union(*(outline.image_ids for outline in page)))
+                files = Files(connection, ids, self._scope)
+                keys = [_one_side_each(outline.links, files) for outline in page]
+                matches = read_matches(connection, [key for each in keys for key in each])
+            for outline, own_keys in zip(page, keys, strict=True):
+                pairs = [
+                    Pair(a, b, outline.number, _identity(a))
+                    for id in outline.copies
+                    for a, b in files.identical(id, self._dismissed)
+                ] + [
+                    Pair(a, b, outline.number, matches[key].evidence, matches[key].region)
+                    for key in own_keys
+                    if key in matches  # unless it was removed a moment ago
+                    for a, b in files.of_match(key)
+                ]
+                if pairs:
+                    members = files.best_first(pairs)
+                    places = {member: place for place, member in enumerate(members)}
+                    pairs.sort(key=lambda pair: (places[pair.a], places[pair.b]))
+                    yield Group(outline.number, members, pairs)
+
+
+def _outlines(links: list[Link], copies: dict[int, int]) -> list[_Outline]:
+    partition = partition_by(links)
+    groups: defaultdict[int, _Outline] = defaultdict(_Outline)
+    lone: defaultdict[frozenset[int], _Outline] = defaultdict(_Outline)
+    for link in links:
+        ours, theirs = map(partition.root, link.key[:2])
+        (groups[ours] if ours == theirs else lone[frozenset(link.key[:2])]).links.append(link)
+    for id, count in copies.items():
+        groups[partition.root(id)].copies[id] = count
+    ordered = sorted(groups.values(), key=lambda group: (-group.size, min(group.image_ids)))
+    for number, group in enumerate(ordered, 1):
+        group.number = number
+    return [*ordered, *lone.values()]
+
+
+def _one_side_each(links: list[Link], files: Files) -> list[MatchKey]:
+    """Of a pair's two rows, the one that looks for the part or the lesser copy in the other."""
+
+    def preference(link: Link) -> tuple:
+        return link.relation != Relation.CONTAINS, files.merit(link.key.other_id)
+
+    rising = sorted(links, key=preference)
+    return list({(frozenset(link.key[:2]), link.key.clone): link.key for link in rising}.values())
+
+
+def _identity(file: Member) -> Evidence:
+    """The same bytes need no points to prove it."""
+    right, bottom = float(file.width), float(file.height)
+    return Evidence(
+        relation=Relation.SAME,
+        sim=1.0,
+        inliers=0,
+        mirrored=False,
+        rotation=0.0,
+        scale=1.0,
+        outline=[[0.0, 0.0], [right, 0.0], [right, bottom], [0.0, bottom]],
+        query_coverage=1.0,
+        image_coverage=1.0,
+        homography=np.eye(3).tolist(),
+        points=np.empty((0, 4), np.float32),
+    )

@@ -1,0 +1,78 @@
+"""The tables of `retrieval duplicates` as they are today."""
+
+import sqlalchemy as sa
+from sqlalchemy import ARRAY, REAL, Boolean, Double, Integer, LargeBinary, SmallInteger, Text
+
+from retrieval.store.tables import TIME, column, metadata
+
+matches = sa.Table(
+    "matches",
+    metadata,
+    column("image_id", Integer, "The image that was looked for, in images."),
+    column("other_id", Integer, "The image that it appears in. The same one for a cloned area."),
+    column("clone", SmallInteger, "0 between two images. Cloned areas are numbered from 1."),
+    column(
+        "relation",
+        Text,
+        "same; inside (the image is a part of the other); contains; or shared_part.",
+    ),
+    column("sim", REAL, "SIM: how alike their triangles are, from 0 to 1."),
+    column("inliers", Integer, "The number of verified pairs of points."),
+    column("mirrored", Boolean, "Whether the image is mirrored left to right in the other."),
+    column("rotation", REAL, "Degrees clockwise after mirroring, from -180 to 180."),
+    column("scale", REAL, "The other's pixels for one of the image's."),
+    column("query_coverage", REAL, "The share of the image that those points span, from 0 to 1."),
+    column("image_coverage", REAL, "The share of the other that they span, from 0 to 1."),
+    column("region", ARRAY(REAL), "A cloned area's source: x, y, width and height.", nullable=True),
+    column(
+        "outline",
+        ARRAY(REAL),
+        "4×2: the image's or region's corners, from top left clockwise, in the other's pixels.",
+    ),
+    column("homography", ARRAY(Double), "3×3: from the image's pixels to the other's."),
+    column("points", ARRAY(REAL), "n×4: x and y here and there, for up to 200 of the inliers."),
+    column("dismissed", Boolean, "Whether the pair is in dismissals."),
+    column("found_at", TIME, "When the pair was verified.", default="now()"),
+    sa.PrimaryKeyConstraint("image_id", "other_id", "clone"),
+    sa.CheckConstraint(
+        "relation IN ('same', 'inside', 'contains', 'shared_part')", name="matches_relation"
+    ),
+    sa.CheckConstraint(
+        "(clone > 0) = (image_id = other_id) AND (clone > 0) = (region IS NOT NULL)",
+        name="matches_clones_are_within_one_image",
+    ),
+    sa.CheckConstraint(
+        "sim BETWEEN 0 AND 1 AND rotation BETWEEN -180 AND 180 AND scale > 0 AND inliers >= 3",
+        name="matches_evidence_is_in_range",
+    ),
+    comment="Verified reuse. A pair of images has two rows, one from each side; a cloned area"
+    " has one. Identical files are one image, so they are in reuses and not here.",
+)
+
+dismissals = sa.Table(
+    "dismissals",
+    metadata,
+    column("hash_a", LargeBinary, "One content, as in images.hash."),
+    column("hash_b", LargeBinary, "The other. The same for identical files and for cloned areas."),
+    column("location_a", LargeBinary, "For identical files, one of the two paths. Else empty."),
+    column("location_b", LargeBinary, "The other path."),
+    column("dismissed_at", TIME, "When the pair was dismissed.", default="now()"),
+    sa.PrimaryKeyConstraint("hash_a", "hash_b", "location_a", "location_b"),
+    sa.CheckConstraint(
+        "hash_a <= hash_b AND location_a <= location_b", name="dismissals_are_in_order"
+    ),
+    comment="Pairs that a user has dismissed. They name contents, and so outlive images' ids.",
+)
+
+duplicate_searches = sa.Table(
+    "duplicate_searches",
+    metadata,
+    column("image_id", Integer, "The image to look for, in images."),
+    column("scope", Text, "Which files it is one of, and among which it is looked for."),
+    column(
+        "thorough", Boolean, "Whether it came after the others were done, and gets more probes."
+    ),
+    column("done", Boolean, "Whether its matches have been written.", default="false"),
+    sa.PrimaryKeyConstraint("image_id", "scope"),
+    comment="The work of `retrieval duplicates`, so that a run carries on from the last.",
+)
