@@ -9,50 +9,99 @@ from typing import NamedTuple
 import numpy as np
 
 from retrieval.compiled import kernel
-from retrieval.triangles.keypoints import Points, spread_order, strength
+from retrieval.triangles.keypoints import Points, cells_of, strength
 
 NEIGHBOURS = 5
 NEAREST = 1.3  # sizes; closer points are the same spot
 SMALLEST = 0.6  # of the pivot's size; finer points vanish first when a picture is reduced
-PULL = 0.6  # a neighbour's squared distance is divided by its strength to this power
+PULL = 0.5  # a neighbour's squared distance is divided by its strength to this power
 FLATTEST = 0.35  # the sine of the sharpest angle; slivers all have the same angles
 
+# The odds that a copy repeats a triangle go with these powers. They are rounded from a logistic
+# regression on edited copies and camera shots.
+_CONTRAST, _CERTAINTY, _REPEATS = 0.2, 0.5, -0.15  # of each corner
+_FAINTEST, _FINEST, _SIZE_RATIO, _SPAN = 0.6, 0.2, -1.0, -0.7
+_REUSE = -0.25  # triangles that share a corner fail together
+
 _PAIRS = np.array([(a, b) for b in range(NEIGHBOURS) for a in range(b)])
-_RANK_OFFSET = 20
-_NEIGHBOUR_COST = 0.9
 
 
 class Triangles(NamedTuple):
     corners: np.ndarray
     """(n, 3) rows of the points, the pivot first."""
     costs: np.ndarray
-    """Rising. Roughly minus the log of the odds that a copy of the picture stores the triangle."""
+    """Rising: minus the log of the odds that the triangle is worth storing."""
 
 
 def select_triangles(points: Points, certainty: np.ndarray, spread: float) -> Triangles:
-    """Distinct triangles, best first. `certainty` is the chance that each point's label repeats."""
-    strengths = strength(points.frames[:, 2], points.contrast)
-    pivots = spread_order(points.frames, strengths * certainty / points.repeats, spread)
-    corners = np.full((len(pivots), len(_PAIRS), 3), -1, np.int32)
-    _triangulate(points.frames.T.copy(), np.float32(strengths**-PULL), pivots, corners)
-    costs = np.log(np.arange(len(pivots)) + _RANK_OFFSET)[:, None] + _NEIGHBOUR_COST * _PAIRS.sum(1)
-    (made,) = np.nonzero(corners[..., 0].ravel() >= 0)
-    made = made[np.argsort(costs.ravel()[made])]
-    ranked = corners.reshape(-1, 3)[made]
-    first = _first_occurrences(ranked, len(pivots))
-    return Triangles(ranked[first], costs.ravel()[made[first]])
+    """Distinct triangles, best first. `certainty` is the chance that each point's label repeats.
+
+    As with keypoints, `spread` holds back the areas that have many already.
+    """
+    frames = points.frames
+    corners = np.empty((len(frames) * len(_PAIRS), 3), np.int32)
+    handicaps = strength(frames[:, 2], points.contrast) ** np.float32(-PULL)
+    corners = corners[: _triangulate(frames.T.copy(), handicaps, corners)]
+    corners = corners[_first_occurrences(corners, len(frames))]
+
+    contrast, size = np.log(points.contrast), np.log(frames[:, 2])
+    merit = (
+        _CONTRAST * contrast + _CERTAINTY * np.log(certainty) + _REPEATS * np.log(points.repeats)
+    )
+    costs = _costs(corners, frames, merit, contrast, size)
+    _add_crowding(costs, np.argsort(costs), corners, cells_of(frames), spread)
+    order = np.argsort(costs)
+    return Triangles(corners.take(order, axis=0), costs[order])
 
 
 @kernel
-def _triangulate(
-    columns: np.ndarray, handicaps: np.ndarray, pivots: np.ndarray, corners: np.ndarray
+def _costs(
+    corners: np.ndarray,
+    frames: np.ndarray,
+    merit: np.ndarray,
+    contrast: np.ndarray,
+    size: np.ndarray,
+) -> np.ndarray:
+    """`contrast` and `size` are logarithms."""
+    costs = np.empty(len(corners))
+    for n in range(len(corners)):
+        a, b, c = corners[n, 0], corners[n, 1], corners[n, 2]
+        longest = 0.0
+        for start, end in (a, b), (b, c), (c, a):
+            dx, dy = frames[start, 0] - frames[end, 0], frames[start, 1] - frames[end, 1]
+            longest = max(longest, dx * dx + dy * dy)
+        span = np.log(longest) / 2 - (size[a] + size[b] + size[c]) / 3
+        finest, coarsest = min(size[a], size[b], size[c]), max(size[a], size[b], size[c])
+        odds = (
+            merit[a] + merit[b] + merit[c] + _FAINTEST * min(contrast[a], contrast[b], contrast[c])
+        )
+        costs[n] = -(odds + _FINEST * finest + _SIZE_RATIO * (coarsest - finest) + _SPAN * span)
+    return costs
+
+
+@kernel
+def _add_crowding(
+    costs: np.ndarray, order: np.ndarray, corners: np.ndarray, cells: np.ndarray, spread: float
 ) -> None:
+    """Charge each triangle for the better ones in its pivot's cell and on its corners."""
+    in_cell, on_point = np.ones(len(cells)), np.ones(len(cells))
+    for n in order:
+        a, b, c = corners[n, 0], corners[n, 1], corners[n, 2]
+        costs[n] += spread * np.log(in_cell[cells[a]])
+        costs[n] -= _REUSE * np.log(on_point[a] * on_point[b] * on_point[c])
+        in_cell[cells[a]] += 1
+        for point in a, b, c:
+            on_point[point] += 1
+
+
+@kernel
+def _triangulate(columns: np.ndarray, handicaps: np.ndarray, corners: np.ndarray) -> int:
     x, y, size = columns[0], columns[1], columns[2]
     # A cost in the high bits and its point in the low ones: an integer minimum vectorises.
     ranked = np.empty(len(x), np.int64)
     neighbours = np.empty(NEIGHBOURS, np.int64)
-    unusable = 2**62
-    for rank, pivot in enumerate(pivots):
+    unusable, count = 2**62, 0
+    for pivot in range(len(x)):
         pivot_x, pivot_y, pivot_size = x[pivot], y[pivot], size[pivot]
         unit = np.float32(2**16) / (pivot_size * pivot_size * handicaps[pivot])
         for other in range(len(x)):
@@ -75,7 +124,9 @@ def _triangulate(
         for pair in range(found * (found - 1) // 2):
             a, b = neighbours[_PAIRS[pair, 0]], neighbours[_PAIRS[pair, 1]]
             if _has_body(x[a] - pivot_x, y[a] - pivot_y, x[b] - pivot_x, y[b] - pivot_y):
-                corners[rank, pair, 0], corners[rank, pair, 1], corners[rank, pair, 2] = pivot, a, b
+                corners[count, 0], corners[count, 1], corners[count, 2] = pivot, a, b
+                count += 1
+    return count
 
 
 @kernel
