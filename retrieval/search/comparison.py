@@ -21,12 +21,19 @@ _PROBES = 30_000
 
 
 def compare(
-    a: Given, b: Given, *, region: Box | None = None, detail: Detail | str = Detail.HIGH
+    a: Given,
+    b: Given,
+    *,
+    region: Box | None = None,
+    detail: Detail | str = Detail.HIGH,
+    names: tuple[str, str] | None = None,
 ) -> Comparison:
     """Look for `a`, or a region of it, in `b`. Each is a path, a file's bytes or an RGB array."""
     options, settings = SearchOptions(region=region), IndexSettings.for_detail(detail)
     tolerances = Tolerances(options.angle_tolerance, options.orientation_tolerance)
-    (first, query), (second, image) = _opened(a, region, settings), _opened(b, None, settings)
+    names = names or (name_of(a), name_of(b))
+    first, query = _opened(a, names[0], region, settings)
+    second, image = _opened(b, names[1], None, settings)
     ours, theirs = (Constellation(view.points, Vocabulary.default()) for view in (query, image))
 
     if first.hash and first.hash == second.hash and not region:
@@ -37,17 +44,19 @@ def compare(
         probed, hit = pairs_within(probes, every, tolerances)
         found = verify(query, image, seeds_of(probes[probed], every[hit]))
         if not (found and found.relation):
-            return _no_match(name_of(a), name_of(b), query, image)
+            return _no_match(*names, query, image)
         verdict = found
     sim = ours.similarity(theirs.stored(settings.triangles), settings.triangles, tolerances)
-    return Comparison(name_of(a), name_of(b), Status.MATCH, evidence_of(verdict, query, image, sim))
+    return Comparison(*names, Status.MATCH, evidence_of(verdict, query, image, sim))
 
 
-def _opened(source: Given, region: Box | None, settings: IndexSettings) -> tuple[Query, View]:
+def _opened(
+    source: Given, name: str, region: Box | None, settings: IndexSettings
+) -> tuple[Query, View]:
     try:
         query = open_query(source, region, settings)
     except RetrievalError as error:
-        raise RetrievalError(f"{name_of(source)}: {error}") from error
+        raise RetrievalError(f"{name}: {error}") from error
     assert query.picture
     return query, view_of(query.picture, region, settings)
 

@@ -1,0 +1,1 @@
+"""Results for the eye: previews, drawings and reports."""

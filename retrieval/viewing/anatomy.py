@@ -1,0 +1,82 @@
+"""What a collection keeps of one image: keypoints, triangles and a region graph."""
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from retrieval.errors import RetrievalError
+from retrieval.pictures.decoding import Picture, decode
+from retrieval.pictures.drawing import ACCENT, INK, WHITE, Panel, hue, sheet
+from retrieval.regions.segmentation import segment, thumbnail
+from retrieval.regions.topology import adjacency_matrix
+from retrieval.store.database import Database
+from retrieval.store.files import files_of
+from retrieval.store.index import load_index
+from retrieval.store.region_graphs import read_graphs
+from retrieval.store.signatures import read_views
+from retrieval.viewing.correspondence import stored_triangles
+from retrieval.viewing.originals import original
+
+_MOST_TRIANGLES = 5000
+
+
+def draw_anatomy(database: Database, image_id: int) -> Image.Image:
+    data = original(database, image_id)
+    with database.connection() as connection:
+        settings = load_index(connection).settings
+        view = read_views(connection, [image_id]).get(image_id)
+        if view is None:
+            raise RetrievalError(f"id {image_id}: the collection keeps no keypoints of it")
+        triangles = stored_triangles(connection, image_id)
+        regions = read_graphs(connection, np.array([image_id])).stack.regions
+        files = files_of(connection, [image_id]).get(image_id, [])
+    picture = decode(data, settings.pixels)  # As ingest did, so that it segments alike.
+    panels = [
+        Panel(picture, f"{picture.width} x {picture.height} pixels"),
+        _keypoints(picture, view.points.frames),
+        _triangles(picture, triangles),
+        _region_graph(picture, regions),
+    ]
+    return sheet(f"Image {image_id}", ", ".join(file.path for file in files), panels)
+
+
+def _keypoints(picture: Picture, frames: np.ndarray) -> Panel:
+    panel = Panel(picture, f"{len(frames):,} keypoints, each with its size and orientation")
+    panel.dim(0.55)
+    for x, y, size, angle in frames:
+        reach = 1.5 * size
+        panel.circle((x, y), reach, ACCENT)
+        panel.polygon([(x, y), (x + reach * np.cos(angle), y + reach * np.sin(angle))], ACCENT)
+    return panel
+
+
+def _triangles(picture: Picture, triangles: np.ndarray) -> Panel:
+    panel = Panel(picture, f"{len(triangles):,} triangles, each a row of signatures")
+    panel.dim(0.7)
+    for number, corners in enumerate(triangles[:_MOST_TRIANGLES]):
+        panel.polygon(corners, hue(number))
+    return panel
+
+
+def _region_graph(picture: Picture, regions: np.ndarray) -> Panel:
+    edges = np.argwhere(np.triu(adjacency_matrix(regions["neighbours"], len(regions))))
+    panel = Panel(picture, f"{len(regions)} regions in their mean colours, and {len(edges)} edges")
+    _fill_regions(panel, thumbnail(picture.pixels))
+    centres = regions["centre"] * (picture.width, picture.height)
+    for edge in edges:
+        panel.polygon(centres[edge], WHITE)
+    for centre, region in zip(centres, regions, strict=True):
+        radius = 6 + 22 * np.sqrt(region["area"])
+        panel.dot(centre, WHITE, radius + 3)
+        panel.dot(centre, tuple(region["colour"].tolist()), radius)
+    return panel
+
+
+def _fill_regions(panel: Panel, small: np.ndarray) -> None:
+    """Shapes are not stored, so the picture is segmented again."""
+    labels, size = segment(small), panel.pixels.shape[1::-1]
+    masks = [labels == region for region in range(labels.max() + 1)]
+    smooth = np.argmax([cv2.resize(np.uint8(mask) * 255, size) for mask in masks], axis=0)
+    panel.pixels = np.uint8([small[mask].mean(axis=0) for mask in masks])[smooth]
+    borders = np.diff(smooth, axis=0, prepend=smooth[:1]) | np.diff(smooth, prepend=smooth[:, :1])
+    panel.pixels[borders != 0] = INK

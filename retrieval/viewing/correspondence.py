@@ -1,0 +1,50 @@
+"""The triangles to show for a match: those of the image whose three corners were all verified."""
+
+import cv2
+import numpy as np
+from psycopg import Connection
+
+from retrieval.results import Evidence
+from retrieval.search.query import open_query, view_of
+from retrieval.settings import Detail, IndexSettings
+from retrieval.store.browsing import triangle_corners
+from retrieval.store.signatures import read_views
+from retrieval.triangles.indexing import Constellation
+from retrieval.triangles.vocabulary import Vocabulary
+
+MOST_TRIANGLES = 24
+
+
+def stored_triangles(connection: Connection, image_id: int) -> np.ndarray:
+    """(n, 3, 2): the corners of an image's signatures, in its pixels."""
+    view = read_views(connection, [image_id]).get(image_id)
+    return view.places[triangle_corners(connection, image_id)] if view else np.empty((0, 3, 2))
+
+
+def compared_triangles(source: str | bytes) -> np.ndarray:
+    """The same for a picture that is not stored, as `compare` sees it."""
+    settings = IndexSettings.for_detail(Detail.HIGH)
+    picture = open_query(source, None, settings).picture
+    assert picture
+    view = view_of(picture, None, settings)
+    corners = Constellation(view.points, Vocabulary.default()).triangles.corners
+    return view.places[corners[: settings.triangles]]
+
+
+def matched_triangles(evidence: Evidence, triangles: np.ndarray) -> list[list[int]]:
+    """Rows of `evidence.points`, in threes. Only the largest that do not overlap, to be legible."""
+    places = np.float32(evidence.points[:, 2:])
+    row_at = {(x, y): row for row, (x, y) in enumerate(places.tolist())}
+    rows = ([row_at.get((x, y), -1) for x, y in corners] for corners in triangles.tolist())
+    verified = [three for three in rows if -1 not in three]
+    chosen: list[list[int]] = []
+    for three in sorted(verified, key=lambda three: -cv2.contourArea(places[three])):
+        if all(_are_apart(places[three], places[other]) for other in chosen):
+            chosen.append(three)
+            if len(chosen) == MOST_TRIANGLES:
+                break
+    return chosen
+
+
+def _are_apart(first: np.ndarray, second: np.ndarray) -> bool:
+    return cv2.intersectConvexConvex(first, second)[0] <= 0

@@ -1,0 +1,71 @@
+"""A query and a result side by side, with what matched."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from retrieval.pictures.drawing import ACCENT, WHITE, Panel, corners_of, hue, sheet
+from retrieval.results import Comparison, Evidence, Result
+from retrieval.store.database import Database
+from retrieval.triangles.views import Box
+from retrieval.viewing import wording
+from retrieval.viewing.correspondence import compared_triangles, matched_triangles, stored_triangles
+from retrieval.viewing.originals import picture_of
+
+_MOST_REGIONS = 8
+
+
+def draw_result(
+    database: Database, source: str | bytes | int, name: str, region: Box | None, result: Result
+) -> Image.Image:
+    picture = picture_of(source, database)
+    query = Panel(picture, f"Query: {name}")
+    image = Panel(picture_of(result.id, database), f"{result.path} · id {result.id}")
+    if result.evidence:
+        with database.connection() as connection:
+            triangles = stored_triangles(connection, result.id)
+        box = region or (0, 0, picture.width, picture.height)
+        _mark_match(query, image, box, result.evidence, triangles)
+    else:
+        _mark_regions(query, image, result.details.get("regions", []))
+    return sheet(wording.verdict(result.evidence), wording.support(result), [query, image])
+
+
+def draw_comparison(
+    a: str | bytes, b: str | bytes, region: Box | None, found: Comparison
+) -> Image.Image:
+    picture = picture_of(a)
+    query, image = Panel(picture, f"Query: {found.a}"), Panel(picture_of(b), found.b)
+    if not found.evidence:
+        reason = found.message or "No arrangement of points agrees beyond chance"
+        return sheet("No match", reason, [query, image])
+    box = region or (0, 0, picture.width, picture.height)
+    _mark_match(query, image, box, found.evidence, compared_triangles(b))
+    return sheet(wording.verdict(found.evidence), wording.figures(found.evidence), [query, image])
+
+
+def _mark_match(
+    query: Panel, image: Panel, box: Box, evidence: Evidence, triangles: np.ndarray
+) -> None:
+    """A triangle has one colour on both sides. A dot marks the outline's first corner."""
+    matched = matched_triangles(evidence, triangles)
+    for panel, outline, places in (
+        (query, corners_of(box), evidence.points[:, :2]),
+        (image, np.array(evidence.outline), evidence.points[:, 2:]),
+    ):
+        panel.dim(0.15)
+        panel.dim(0.4, except_in=outline)
+        for place in places:
+            panel.dot(place, WHITE)
+        for number, rows in enumerate(matched):
+            panel.polygon(places[rows], hue(number), 2)
+        panel.polygon(outline, ACCENT, 3)
+        panel.dot(outline[0], ACCENT, 10)
+
+
+def _mark_regions(query: Panel, image: Panel, pairs: Sequence[dict[str, Any]]) -> None:
+    for number, pair in enumerate(pairs[:_MOST_REGIONS]):
+        query.polygon(corners_of(pair["query_box"]), hue(number), 3)
+        image.polygon(corners_of(pair["box"]), hue(number), 3)

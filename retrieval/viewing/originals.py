@@ -1,0 +1,60 @@
+"""The files behind stored images. A collection keeps no pixels of its own."""
+
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from retrieval.errors import RetrievalError
+from retrieval.pictures.decoding import Picture, decode
+from retrieval.pictures.reading import read_file
+from retrieval.store.browsing import content_hash
+from retrieval.store.database import Database
+from retrieval.store.files import rows_of
+from retrieval.store.index import load_index
+
+
+class NoSuchImage(RetrievalError):
+    def __init__(self, image_id: int) -> None:
+        super().__init__(f"id {image_id}: the collection has no such image")
+
+
+class Offline(RetrievalError):
+    """No file holds the image now. It can still be searched, but not shown."""
+
+
+def original(database: Database, image_id: int) -> bytes:
+    """The very bytes that were ingested: whatever has since taken a file's place is not shown."""
+    with database.connection() as connection:
+        load_index(connection)
+        if not (expected := content_hash(connection, image_id)):
+            raise NoSuchImage(image_id)
+        files = [row for row in rows_of(connection, [image_id])[image_id] if row.is_on_disk]
+    if not files:
+        raise Offline(f"id {image_id} was added without a file, so there is no picture to show")
+    for file in files:
+        path = Path(os.fsdecode(file.location))
+        with suppress(OSError):
+            if path.stat().st_size == file.size:
+                data, _ = read_file(path)
+                if hashlib.sha256(data).digest() == expected:
+                    return data
+    raise Offline(
+        f"the original of id {image_id} is offline or has changed; bring back "
+        f"{os.fsdecode(files[0].location)}, or ingest its folder again"
+    )
+
+
+def picture_of(
+    source: str | bytes | int, database: Database | None = None, pixels: int = 600_000
+) -> Picture:
+    """A path, a file's bytes or a stored id, decoded for showing at about this area."""
+    if isinstance(source, int):
+        assert database
+        source = original(database, source)
+    elif isinstance(source, str):
+        try:
+            source, _ = read_file(Path(source))
+        except OSError as error:
+            raise Offline(f"{source}: {error.strerror or error}") from error
+    return decode(source, pixels)

@@ -1,0 +1,54 @@
+"""The application: the routes and the page, behind the guard."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from anyio import to_thread
+from fastapi import FastAPI
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.responses import FileResponse
+from starlette.staticfiles import StaticFiles
+
+from retrieval.collection import Collection
+from retrieval.web import images, searching, shapes
+from retrieval.web.guard import MAX_UPLOAD_BYTES, Guard
+from retrieval.web.replies import explain_failures
+from retrieval.workers import worker_count
+
+_STATIC = Path(__file__).with_name("static")
+
+
+def make_app(collection: Collection, token: str) -> FastAPI:
+    app = FastAPI(
+        title="retrieval",
+        summary="Find where a picture, a crop or a phone shot appears in a collection.",
+        lifespan=_few_threads,
+        docs_url=None,  # Both of the stock documentation pages load from the network.
+        redoc_url=None,
+        responses={"4XX": {"model": shapes.Failure}, 503: {"model": shapes.Failure}},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.collection = collection
+    for routes in searching, images:
+        app.include_router(routes.router, prefix="/api")
+    app.mount("/static", StaticFiles(directory=_STATIC))
+    app.add_route(
+        "/", lambda request: FileResponse(_STATIC / "index.html"), include_in_schema=False
+    )
+    explain_failures(app)
+    # The guard sees the length that a request declares; this counts what a chunked one sends.
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_UPLOAD_BYTES)
+    app.add_middleware(Guard, token=token)
+
+    description = app.openapi()
+    description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    description["security"] = [{"token": []}]
+    return app
+
+
+@asynccontextmanager
+async def _few_threads(app: FastAPI) -> AsyncIterator[None]:
+    """More would only add decoded pictures and database connections. Other requests queue."""
+    to_thread.current_default_thread_limiter().total_tokens = 2 * worker_count(None)
+    yield

@@ -1,0 +1,45 @@
+"""Responses, and what each kind of failure becomes."""
+
+import json
+from typing import Any
+
+import psycopg
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
+
+from retrieval.errors import RetrievalError
+from retrieval.viewing.originals import NoSuchImage, Offline
+
+
+class Json(JSONResponse):
+    """As the command line prints it: in ASCII, which can also spell paths that are not UTF-8."""
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content, default=str).encode()
+
+
+def failure(status: int, message: str, headers: dict[str, str] | None = None) -> Json:
+    """Shaped like the command line's answer to a query that failed."""
+    return Json({"status": "error", "message": message, "results": []}, status, headers)
+
+
+def explain_failures(app: FastAPI) -> None:
+    @app.exception_handler(RetrievalError)
+    async def refused(request: Request, error: RetrievalError) -> Json:
+        if isinstance(error.__context__, psycopg.OperationalError):
+            return failure(503, str(error))
+        statuses = {NoSuchImage: 404, Offline: 410}
+        return failure(statuses.get(type(error), 400), str(error))
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(request: Request, error: RequestValidationError) -> Json:
+        faults = (
+            f"{'.'.join(map(str, each['loc'][1:]))}: {each['msg']}" for each in error.errors()
+        )
+        return failure(422, "; ".join(fault.removeprefix(": ") for fault in faults))
+
+    @app.exception_handler(HTTPException)
+    async def unrouted(request: Request, error: HTTPException) -> Json:
+        return failure(error.status_code, error.detail, dict(error.headers or {}))

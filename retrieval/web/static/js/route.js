@@ -1,0 +1,40 @@
+// What the page shows is in its URL. An upload cannot be, and rides in the history entry.
+
+import { filled } from "./api.js";
+
+const DEFAULTS = { view: "search", method: "triangles" };
+
+export function route() {
+  const fields = new URLSearchParams(location.search);
+  return {
+    view: fields.get("view") === "duplicates" ? "duplicates" : DEFAULTS.view,
+    method: fields.get("method") ?? DEFAULTS.method,
+    id: fields.get("id"),
+    region: fields.get("region"),
+    where: fields.getAll("where"),
+    dismissed: fields.get("dismissed"),
+    upload: history.state?.upload ?? null,
+  };
+}
+
+export function urlOf({ upload, ...fields }) {
+  const unusual = Object.entries(fields).filter(([name, value]) => value !== DEFAULTS[name]);
+  const query = filled(new URLSearchParams(), Object.fromEntries(unusual)).toString();
+  return query ? `/?${query.replaceAll("%2C", ",")}` : "/";
+}
+
+export function visit(url, upload = null) {
+  history.pushState({ upload }, "", url);
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
+/** Changes some of the route, and keeps the rest. */
+export function change(changes) {
+  const next = { ...route(), ...changes };
+  visit(urlOf(next), next.upload);
+}
+
+export function urlOfSearchBy(id) {
+  const { method, where } = route();
+  return urlOf({ id, method, where });
+}
