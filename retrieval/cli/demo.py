@@ -67,6 +67,7 @@ def demo(
                 say(line)
             say(f"See the match: {folder / 'match.jpg'}")
             if serve:
+                pictures.find_duplicates()
                 run_server(pictures, port)
     finally:
         signal.signal(signal.SIGTERM, previous)

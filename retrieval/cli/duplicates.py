@@ -26,6 +26,7 @@ from retrieval.cli.output import (
     print_table,
     progress_bar,
 )
+from retrieval.cli.search import HtmlOption
 from retrieval.settings import Relation
 
 if TYPE_CHECKING:
@@ -67,6 +68,7 @@ def duplicates(
     dismissed: Annotated[
         bool, typer.Option("--dismissed", help="List the dismissed pairs in place of the others.")
     ] = False,
+    html: HtmlOption = None,
     jobs: JobsOption = None,
     format: FormatOption = Format.TABLE,
     db: DbOption = None,
@@ -93,6 +95,11 @@ def duplicates(
             _search(pictures, scope, jobs)
         groups = pictures.duplicates(relations=relation or (), dismissed=dismissed, **scope)
         _print(groups, format)
+        if html:
+            from retrieval.viewing.reports import write_duplicates_report
+
+            write_duplicates_report(html, pictures.database, groups)
+            note(f"Wrote {html}")
     if not groups:
         note("Found no cloned areas." if within else "Found no pairs.")
         raise typer.Exit(NOTHING_FOUND)

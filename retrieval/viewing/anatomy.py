@@ -76,7 +76,7 @@ def _fill_regions(panel: Panel, small: np.ndarray) -> None:
     """Shapes are not stored, so the picture is segmented again."""
     labels, size = segment(small), panel.pixels.shape[1::-1]
     masks = [labels == region for region in range(labels.max() + 1)]
-    smooth = np.argmax([cv2.resize(np.uint8(mask) * 255, size) for mask in masks], axis=0)
-    panel.pixels = np.uint8([small[mask].mean(axis=0) for mask in masks])[smooth]
+    smooth = np.argmax([cv2.resize(mask.astype(np.float32), size) for mask in masks], axis=0)
+    panel.pixels = np.array([small[mask].mean(axis=0) for mask in masks], np.uint8)[smooth]
     borders = np.diff(smooth, axis=0, prepend=smooth[:1]) | np.diff(smooth, prepend=smooth[:, :1])
     panel.pixels[borders != 0] = INK

@@ -1,5 +1,7 @@
 """The triangles to show for a match: those of the image whose three corners were all verified."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from psycopg import Connection
@@ -33,7 +35,7 @@ def compared_triangles(source: str | bytes) -> np.ndarray:
 
 def matched_triangles(evidence: Evidence, triangles: np.ndarray) -> list[list[int]]:
     """Rows of `evidence.points`, in threes. Only the largest that do not overlap, to be legible."""
-    places = np.float32(evidence.points[:, 2:])
+    places = evidence.points[:, 2:].astype(np.float32)
     row_at = {(x, y): row for row, (x, y) in enumerate(places.tolist())}
     rows = ([row_at.get((x, y), -1) for x, y in corners] for corners in triangles.tolist())
     verified = [three for three in rows if -1 not in three]
@@ -44,6 +46,14 @@ def matched_triangles(evidence: Evidence, triangles: np.ndarray) -> list[list[in
             if len(chosen) == MOST_TRIANGLES:
                 break
     return chosen
+
+
+def points_record(evidence: Evidence, triangles: np.ndarray) -> dict[str, Any]:
+    """What `Evidence.to_dict` leaves out."""
+    return {
+        "points": evidence.points.astype(float).round(1).tolist(),
+        "triangles": matched_triangles(evidence, triangles),
+    }
 
 
 def _are_apart(first: np.ndarray, second: np.ndarray) -> bool:

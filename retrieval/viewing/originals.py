@@ -51,10 +51,10 @@ def picture_of(
     """A path, a file's bytes or a stored id, decoded for showing at about this area."""
     if isinstance(source, int):
         assert database
-        source = original(database, source)
-    elif isinstance(source, str):
-        try:
-            source, _ = read_file(Path(source))
-        except OSError as error:
-            raise Offline(f"{source}: {error.strerror or error}") from error
-    return decode(source, pixels)
+        return decode(original(database, source), pixels)
+    if isinstance(source, bytes):
+        return decode(source, pixels)
+    try:
+        return decode(read_file(Path(source))[0], pixels)
+    except OSError as error:
+        raise Offline(f"{source}: {error.strerror or error}") from error

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 
 import jinja2
 
+from retrieval.duplicates.groups import Group, Member
 from retrieval.errors import RetrievalError
 from retrieval.pictures.drawing import corners_of, preview
 from retrieval.results import Answer
+from retrieval.settings import Relation
 from retrieval.store.database import Database
 from retrieval.store.locations import readable
 from retrieval.triangles.views import Box
@@ -19,6 +21,7 @@ from retrieval.viewing.originals import picture_of
 from retrieval.viewing.saving import replacing
 
 _SIDE = 560
+_MOST_PICTURES = 48  # of one group. The rest are only named.
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("retrieval.viewing"),
@@ -44,8 +47,25 @@ def write_search_report(
     searches: Iterable[tuple[str | bytes | int, Answer]],
     region: Box | None,
 ) -> None:
-    outline = corners_of(region).tolist() if region else None
-    _write(path, database, "search.html", searches=searches, query_outline=outline)
+    outlines = [corners_of(region).tolist()] if region else []
+    _write(path, database, "search.html", searches=searches, query_outlines=outlines)
+
+
+def write_duplicates_report(path: Path, database: Database, groups: Iterable[Group]) -> None:
+    values = {"groups": groups, "outlines": _reused_parts, "most_pictures": _MOST_PICTURES}
+    _write(path, database, "duplicates.html", **values)
+
+
+def _reused_parts(group: Group, member: Member) -> list[list[list[float]]]:
+    """Outlines of where other members lie in this one, and of both places of a cloned area."""
+    pairs = [pair for pair in group.pairs if pair.b == member]
+    whole = (Relation.SAME, Relation.CONTAINS)
+    outlines = [
+        pair.evidence.outline
+        for pair in pairs
+        if pair.region or pair.evidence.relation not in whole
+    ]
+    return outlines + [corners_of(pair.region).tolist() for pair in pairs if pair.region]
 
 
 def _write(path: Path, database: Database, template: str, **values: Any) -> None:

@@ -1,5 +1,6 @@
 """Evidence in a few words."""
 
+from retrieval.duplicates.groups import Pair
 from retrieval.results import Evidence, Result
 from retrieval.settings import Relation
 
@@ -9,6 +10,19 @@ _RELATIONS = {
     Relation.CONTAINS: "This picture is a part of the query",
     Relation.SHARED_PART: "The two share a part",
 }
+_LINKS = {
+    Relation.SAME: "is the same picture as",
+    Relation.INSIDE: "is a part of",
+    Relation.CONTAINS: "holds",
+    Relation.SHARED_PART: "shares a part with",
+}
+
+
+def link(pair: Pair) -> str:
+    """The words between a pair's two names."""
+    if pair.region:
+        return "has an area that is cloned within"
+    return "is identical to" if pair.identical else _LINKS[pair.evidence.relation]
 
 
 def verdict(evidence: Evidence | None) -> str:

@@ -11,7 +11,7 @@ from starlette.responses import FileResponse
 from starlette.staticfiles import StaticFiles
 
 from retrieval.collection import Collection
-from retrieval.web import images, searching, shapes
+from retrieval.web import duplicates, images, searching, shapes
 from retrieval.web.guard import MAX_UPLOAD_BYTES, Guard
 from retrieval.web.replies import explain_failures
 from retrieval.workers import worker_count
@@ -30,7 +30,7 @@ def make_app(collection: Collection, token: str) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.collection = collection
-    for routes in searching, images:
+    for routes in searching, images, duplicates:
         app.include_router(routes.router, prefix="/api")
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.add_route(

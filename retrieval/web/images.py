@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Path, Query, Response, UploadFile
+from fastapi import APIRouter, Query, Response, UploadFile
 from psycopg import Connection
 
 from retrieval.errors import RetrievalError, UnreadablePicture
@@ -16,12 +16,11 @@ from retrieval.store.index import load_index
 from retrieval.store.signatures import StoredImage, image_by_id
 from retrieval.viewing.originals import NoSuchImage, original
 from retrieval.web import shapes
-from retrieval.web.parameters import MAX_ID, Served, Where
+from retrieval.web.parameters import MAX_ID, Id, Served, Where
 from retrieval.web.replies import Json
 
 router = APIRouter()
 
-Id = Annotated[int, Path(ge=0, le=MAX_ID)]
 Side = Annotated[int, Query(ge=16, le=4096, description="The most pixels across and down.")]
 
 _PREVIEW_SIDE = 1600

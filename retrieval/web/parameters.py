@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import Depends, Query, Request
+from pydantic import Field
 
 from retrieval.collection import Collection
 
@@ -13,6 +14,7 @@ async def _served(request: Request) -> Collection:
     return request.app.state.collection
 
 
+Id = Annotated[int, Field(ge=0, le=MAX_ID)]
 Served = Annotated[Collection, Depends(_served)]
 Where = Annotated[
     list[str], Query(default_factory=list, description="As `--where`; all must hold.")

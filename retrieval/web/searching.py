@@ -2,31 +2,27 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import numpy as np
 from fastapi import APIRouter, Form, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
 from retrieval.collection import Collection
 from retrieval.errors import RetrievalError
-from retrieval.results import Evidence
 from retrieval.search import comparison
 from retrieval.search.query import name_of
 from retrieval.search.region_text import parse_region
 from retrieval.search.searcher import BadQuery
 from retrieval.settings import Relation, SearchOptions
-from retrieval.viewing.correspondence import compared_triangles, matched_triangles, stored_triangles
+from retrieval.viewing.correspondence import compared_triangles, points_record, stored_triangles
 from retrieval.viewing.originals import original
 from retrieval.web import shapes
-from retrieval.web.parameters import MAX_ID, Served
+from retrieval.web.parameters import Id, Served
 from retrieval.web.replies import Json
 
 router = APIRouter()
 
 _MULTIPART = Form(media_type="multipart/form-data")
-
-Id = Annotated[int, Field(ge=0, le=MAX_ID)]
 
 
 class _Fields(BaseModel):
@@ -51,6 +47,9 @@ class SearchFields(_Fields):
     relation: list[Relation] = []
     angle_tolerance: int = SearchOptions.angle_tolerance
     orientation_tolerance: int = SearchOptions.orientation_tolerance
+    selection: str | None = SearchOptions.selection
+    degree: int = SearchOptions.degree
+    theta_classes: int = SearchOptions.theta_classes
 
 
 class CompareFields(_Fields):
@@ -70,15 +69,10 @@ def search(collection: Served, fields: Annotated[SearchFields, _MULTIPART]) -> J
     try:
         answer = collection.search(
             source,
-            method=fields.method,
-            top=fields.top,
-            candidates=fields.candidates,
             region=parse_region(fields.region),
-            where=fields.where,
             under=Path(fields.under) if fields.under else None,
             relations=fields.relation,
-            angle_tolerance=fields.angle_tolerance,
-            orientation_tolerance=fields.orientation_tolerance,
+            **fields.model_dump(exclude={"image", "id", "points", "region", "under", "relation"}),
         )
     except BadQuery as error:
         raise RetrievalError(name + str(error).removeprefix(name_of(source))) from error
@@ -87,7 +81,7 @@ def search(collection: Served, fields: Annotated[SearchFields, _MULTIPART]) -> J
         with collection.database.connection() as connection:
             for result, entry in zip(answer.results, record["results"], strict=True):
                 if result.evidence:
-                    entry |= points_of(result.evidence, stored_triangles(connection, result.id))
+                    entry |= points_record(result.evidence, stored_triangles(connection, result.id))
     return Json(record)
 
 
@@ -100,15 +94,8 @@ def compare(collection: Served, fields: Annotated[CompareFields, _MULTIPART]) ->
     found = comparison.compare(first, second, region=parse_region(fields.region), names=(a, b))
     record = found.to_dict()
     if fields.points and found.evidence:
-        record |= points_of(found.evidence, compared_triangles(second))
+        record |= points_record(found.evidence, compared_triangles(second))
     return Json(record)
-
-
-def points_of(evidence: Evidence, triangles: np.ndarray) -> dict[str, Any]:
-    return {
-        "points": evidence.points.astype(float).round(1).tolist(),
-        "triangles": matched_triangles(evidence, triangles),
-    }
 
 
 def _given(upload: UploadFile | None, id: int | None, fields: str) -> tuple[str, bytes | int]:

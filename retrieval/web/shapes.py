@@ -78,6 +78,8 @@ class Comparison(Evidence):
 
 class File(Shape):
     path: str
+    size: int | None
+    """In bytes. Null for a picture that was added under a name."""
     metadata: dict[str, Any]
 
 
@@ -92,6 +94,40 @@ class Images(Shape):
     images: list[Image]
     next: int | None
     """The `after` of the next page, if there is one."""
+
+
+class Member(File):
+    id: int
+    width: int
+    height: int
+
+
+class Pair(Evidence):
+    """`a` is the query."""
+
+    a: str
+    b: str
+    a_id: int
+    b_id: int
+    group: int | None
+    identical: bool
+
+
+class Group(Shape):
+    group: int | None
+    """Null for a lone pair that shares a small part."""
+    members: list[Member]
+    """The best original first."""
+    pairs: list[Pair]
+
+
+class Groups(Shape):
+    groups: list[Group]
+    total: int
+    next: int | None
+    """The `after` of the next page, if there is one."""
+    unsearched: int
+    """The number of images that `retrieval duplicates` has yet to search for."""
 
 
 class CollectionStatus(Shape):

@@ -35,6 +35,11 @@ export function post(path, fields, signal) {
   return request(path, { method: "POST", body: filled(new FormData(), fields), signal });
 }
 
+export function postJson(path, value) {
+  const headers = { "Content-Type": "application/json" };
+  return request(path, { method: "POST", headers, body: JSON.stringify(value) });
+}
+
 /** A list becomes a repeated field, and null is left out. */
 export function filled(form, fields) {
   for (const [name, values] of Object.entries(fields)) {

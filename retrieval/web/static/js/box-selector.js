@@ -82,7 +82,8 @@ export class BoxSelector {
   #nudge([across, down], resizes) {
     const { width, height } = this.#size;
     const step = Math.ceil(Math.max(width, height) / STEPS);
-    const [x, y, w, h] = this.#box ?? [width / 4, height / 4, width / 2, height / 2].map(Math.round);
+    const [x, y, w, h] =
+      this.#box ?? [width / 4, height / 4, width / 2, height / 2].map(Math.round);
     const [dx, dy] = [across * step, down * step];
     this.#draw(
       resizes

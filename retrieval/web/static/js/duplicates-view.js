@@ -1,14 +1,16 @@
 // Groups of duplicates, and the pairs that link them, to confirm by eye or dismiss.
 
-import { get, post } from "./api.js";
+import { get, postJson } from "./api.js";
 import { card, paged } from "./cards.js";
 import { announce, button, byId, html } from "./dom.js";
-import { failure, heading, loading, notice } from "./notices.js";
+import { failure, heading, loading, notice, withCode } from "./notices.js";
 import { urlOf } from "./route.js";
 import { openViewer } from "./viewer.js";
 import { counted, nameOf, sizeOf, support } from "./wording.js";
 
-const RELATIONS = {
+const AT_ONCE = 12;
+const MOST_GROUPS = 100;
+const LINKS = {
   same: "is the same picture as",
   inside: "is a part of",
   contains: "holds",
@@ -18,50 +20,100 @@ const RELATIONS = {
 export async function showDuplicates(route, signal) {
   const main = byId("duplicates");
   const dismissed = route.dismissed === "true";
+  const shown = new Set();
   async function load(after) {
-    const page = await get("duplicates", { after, dismissed }, signal);
-    return { ...page, items: page.groups.map((group) => section(group, dismissed)) };
+    // Each dismissal may have removed a group and moved the rest up, so start that much earlier.
+    const moved = Math.min(after, main.querySelectorAll(".changed").length);
+    const fields = {
+      after: after - moved,
+      count: Math.min(AT_ONCE + moved, MOST_GROUPS),
+      dismissed,
+    };
+    const page = await get("duplicates", fields, signal);
+    const fresh = page.groups.filter(
+      (group) => !group.pairs.every((pair) => shown.has(keyOf(pair))),
+    );
+    for (const pair of fresh.flatMap((group) => group.pairs)) shown.add(keyOf(pair));
+    return { ...page, items: fresh.map((group) => section(group, dismissed)) };
   }
   main.replaceChildren(loading("Loading…"));
   try {
     const first = await load(0);
     const href = urlOf({ view: "duplicates", dismissed: dismissed ? null : true });
-    const other = html("a", { class: "button", href }, dismissed ? "Back to the groups" : "Dismissed pairs");
-    if (!first.total) return main.replaceChildren(nothing(dismissed, other));
+    const other = html(
+      "a",
+      { class: "button", href },
+      dismissed ? "Back to the groups" : "Dismissed pairs",
+    );
+    if (!first.total) return main.replaceChildren(nothing(dismissed, first.unsearched, other));
     const title = dismissed
       ? heading("Dismissed pairs", "These stay out of every list until they are restored.")
-      : heading(`${counted(first.total, "group")} of duplicates`, "The best original comes first. Dismissing a pair changes no file.");
-    main.replaceChildren(html("div", { class: "row" }, title, other), ...paged(html("div"), first, load));
+      : heading(
+          `${counted(first.total, "group")} of duplicates`,
+          "The best original comes first. Dismissing a pair changes no file.",
+        );
+    const waiting =
+      first.unsearched && !dismissed
+        ? [html("p", { class: "banner" }, withCode(backlog(first.unsearched)))]
+        : [];
+    main.replaceChildren(
+      html("div", { class: "row" }, title, other),
+      ...waiting,
+      ...paged(html("div"), first, load),
+    );
   } catch (error) {
     if (!signal.aborted) main.replaceChildren(failure(error, () => showDuplicates(route, signal)));
   }
 }
 
-const nothing = (dismissed, other) =>
+const keyOf = ({ a, b }) => JSON.stringify([a, b]);
+
+const backlog = (count) =>
+  `Run \`retrieval duplicates\` to search ${counted(count, "new image")}, then reload this page.`;
+
+const nothing = (dismissed, unsearched, other) =>
   dismissed
     ? notice("No dismissed pairs", "Pairs that you dismiss are listed here, to be restored.", other)
-    : notice("No duplicates on record", "Run `retrieval duplicates` to look for them among new pictures, then reload this page.", other);
+    : notice(
+        "No duplicates on record",
+        unsearched
+          ? backlog(unsearched)
+          : "After the next ingest, run `retrieval duplicates` again.",
+        other,
+      );
 
 function section(group, dismissed) {
   const tile = (member, index) => {
-    const badge = index === 0 && group.number !== null && !dismissed && "Best original";
+    const badge = index === 0 && group.group !== null && !dismissed && "Best original";
     return card({ ...member, note: sizeOf(member), badge }, urlOf({ id: member.id }));
   };
-  const title = group.number === null ? "A shared part" : `Group ${group.number}`;
-  const isCut = group.members.length < group.member_count || group.pairs.length < group.pair_count;
+  const title = group.group === null ? "A shared part" : `Group ${group.group}`;
   return html(
     "section",
     { class: "group", tabindex: -1 },
-    html("h2", {}, title, html("span", { class: "muted" }, ` · ${counted(group.member_count, "file")}`)),
-    html("div", { class: "grid" }, group.members.map(tile)),
-    html("ul", {}, group.pairs.map((pair) => row(pair, dismissed))),
-    isCut && html("p", { class: "muted" }, "Only the first are shown. ", html("code", {}, "retrieval duplicates"), " lists them all."),
+    html(
+      "h2",
+      {},
+      title,
+      html("span", { class: "muted" }, ` · ${counted(group.members.length, "file")}`),
+    ),
+    inPages(html("div", { class: "grid" }), group.members, tile),
+    inPages(html("ul"), group.pairs, (pair) => row(pair, dismissed)),
   );
+}
+
+/** A group may hold a thousand copies. */
+function inPages(list, values, render) {
+  const load = (start) => ({
+    items: values.slice(start, start + AT_ONCE).map((value, index) => render(value, start + index)),
+    next: start + AT_ONCE < values.length ? start + AT_ONCE : null,
+  });
+  return paged(list, load(0), load);
 }
 
 function row(pair, dismissed) {
   const [a, b] = [pair.a, pair.b].map(nameOf);
-  const relation = pair.identical ? "is the same file as" : RELATIONS[pair.relation];
+  const relation = pair.identical ? "is identical to" : LINKS[pair.relation];
   const problem = html("span", { class: "warning", role: "alert" });
   const toggle = button("", () => attempt(flip));
   const item = html(
@@ -70,7 +122,13 @@ function row(pair, dismissed) {
     html(
       "p",
       {},
-      html("span", { class: "statement" }, html("b", { title: pair.a }, a), ` ${relation} `, html("b", { title: pair.b }, b)),
+      html(
+        "span",
+        { class: "statement" },
+        html("b", { title: pair.a }, a),
+        ` ${relation} `,
+        html("b", { title: pair.b }, b),
+      ),
       !pair.identical && html("span", { class: "muted" }, support(pair)),
       problem,
     ),
@@ -79,15 +137,18 @@ function row(pair, dismissed) {
   );
 
   async function compare() {
-    const evidence = await get("duplicates/points", { a: pair.key.a, b: pair.key.b });
-    const query = { source: pair.a_id, box: pair.region, name: a };
+    const evidence = pair.identical
+      ? { points: [], triangles: [] }
+      : await get(`duplicates/${pair.a_id}/${pair.b_id}`);
+    const query = { source: pair.a_id, box: null, name: a };
     const result = { ...pair, ...evidence, id: pair.b_id, path: pair.b, metadata: {} };
     openViewer([{ query, result, summary: `${a} ${relation} this picture` }], 0);
   }
 
   async function flip() {
-    await post("duplicates/dismiss", { ...pair.key, undo: dismissed });
+    await postJson("duplicates/dismiss", { a: pair.a, b: pair.b, undo: dismissed });
     dismissed = !dismissed;
+    item.classList.toggle("changed");
     announce(dismissed ? "Dismissed" : "Restored");
     show();
   }

@@ -37,7 +37,8 @@ function askForToken() {
 async function start() {
   render();
   const status = await get("status").catch(() => null); // The view reports the same failure.
-  if (status) byId("collection").textContent = `${status.collection} · ${counted(status.images, "image")}`;
+  if (status)
+    byId("collection").textContent = `${status.collection} · ${counted(status.images, "image")}`;
 }
 
 addEventListener("popstate", render);

@@ -31,7 +31,11 @@ export function correspondence({ points, triangles }, side) {
   return [
     svg("g", { class: "points" }, edged("path", { d })),
     ...triangles.map((rows, number) =>
-      paired("triangle", number, rows.map((row) => places[row])),
+      paired(
+        "triangle",
+        number,
+        rows.map((row) => places[row]),
+      ),
     ),
   ];
 }

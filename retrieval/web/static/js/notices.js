@@ -30,14 +30,24 @@ export function failure(error, retry, ...remedies) {
 
 export function heading(title, hint) {
   announce(title);
-  return html("header", { class: "heading" }, html("h1", {}, title), html("p", { class: "muted" }, hint));
+  return html(
+    "header",
+    { class: "heading" },
+    html("h1", {}, title),
+    html("p", { class: "muted" }, hint),
+  );
 }
 
 export function loading(title) {
   const blanks = Array.from({ length: 6 }, () => html("div", { class: "card blank" }));
-  return html("div", { class: "loading" }, heading(title, "One moment."), html("div", { class: "grid" }, blanks));
+  return html(
+    "div",
+    { class: "loading" },
+    heading(title, "One moment."),
+    html("div", { class: "grid" }, blanks),
+  );
 }
 
 /** Text between backticks is a command. */
-const withCode = (text) =>
+export const withCode = (text) =>
   text.split("`").map((part, index) => (index % 2 ? html("code", {}, part) : part));

@@ -8,7 +8,11 @@ import { nameOf } from "./wording.js";
 export function overlay(query, result) {
   const frame = html("div", { class: "aligned" });
   const wipe = ({ target }) => frame.style.setProperty("--wipe", `${target.value}%`);
-  const slider = html("input", { type: "range", "aria-label": "Wipe between the two pictures", oninput: wipe });
+  const slider = html("input", {
+    type: "range",
+    "aria-label": "Wipe between the two pictures",
+    oninput: wipe,
+  });
   frame.onpointerdown = frame.onpointermove = (event) => {
     if (!event.buttons) return;
     const { left, width } = frame.getBoundingClientRect();
@@ -21,7 +25,13 @@ export function overlay(query, result) {
     "div",
     { class: "overlay" },
     frame,
-    html("div", { class: "row" }, label(query.name ?? "The query"), slider, label(nameOf(result.path))),
+    html(
+      "div",
+      { class: "row" },
+      label(query.name ?? "The query"),
+      slider,
+      label(nameOf(result.path)),
+    ),
   );
 }
 
@@ -35,7 +45,9 @@ async function align(frame, query, result) {
       ? [whole(previews[1]), [toResult, new DOMMatrix()]]
       : [query.box ?? whole(previews[0]), [new DOMMatrix(), toResult.inverse()]];
   const [x, y, width, height] = box;
-  const images = previews.map((preview) => showing(html("img", { alt: "", draggable: false }), preview));
+  const images = previews.map((preview) =>
+    showing(html("img", { alt: "", draggable: false }), preview),
+  );
   await Promise.all(images.map((image) => image.decode()));
 
   frame.style.setProperty("--shape", width / height);

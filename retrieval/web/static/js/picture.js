@@ -25,7 +25,15 @@ export function picture(source, side, { marks = () => [], crop } = {}) {
 export function absence(error) {
   const [title, advice] =
     error.status === 410
-      ? ["Original offline", "It can still be searched. Reconnect or re-ingest its folder to see it."]
+      ? [
+          "Original offline",
+          "It can still be searched. Reconnect or re-ingest its folder to see it.",
+        ]
       : ["No preview", error.message];
-  return html("p", { class: "absent", title: error.message }, html("b", {}, title), html("span", {}, advice));
+  return html(
+    "p",
+    { class: "absent", title: error.message },
+    html("b", {}, title),
+    html("span", {}, advice),
+  );
 }

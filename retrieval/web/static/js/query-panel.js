@@ -54,7 +54,10 @@ function chip(condition) {
     change({ where: route().where.filter((other) => other !== condition) });
     byId("condition").focus();
   };
-  return button(condition, remove, { class: "chip", "aria-label": `Remove the filter ${condition}` });
+  return button(condition, remove, {
+    class: "chip",
+    "aria-label": `Remove the filter ${condition}`,
+  });
 }
 
 function searchFor(upload) {

@@ -23,7 +23,9 @@ export async function showSearch(route, signal, top = FIRST_TOP) {
   } catch (error) {
     if (signal.aborted) return;
     const another = hasQuery && button("Pick another picture", pickFile);
-    results.replaceChildren(failure(error, () => showSearch(route, signal), ...widenings(route), another));
+    results.replaceChildren(
+      failure(error, () => showSearch(route, signal), ...widenings(route), another),
+    );
   }
 }
 
@@ -32,7 +34,10 @@ async function browse(route, signal) {
     const { images, next } = await get("images", { after, where: route.where }, signal);
     suggestFrom(images.flatMap((image) => image.files));
     const tile = (image) =>
-      card({ id: image.id, path: image.files[0].path, note: sizeOf(image) }, urlOfSearchBy(image.id));
+      card(
+        { id: image.id, path: image.files[0].path, note: sizeOf(image) },
+        urlOfSearchBy(image.id),
+      );
     return { items: images.map(tile), next };
   }
   const first = await load(0);
@@ -61,8 +66,14 @@ async function search(route, signal, top) {
   const more = button("Show more", () => showSearch(route, signal, 4 * top), { class: "more" });
   return [
     status === "match"
-      ? heading(counted(results.length, "match", "matches"), "The outline is where the query lies. Open one to see why.")
-      : heading(counted(results.length, "look-alike"), "Ranked, not verified. Boxes mark the regions that correspond."),
+      ? heading(
+          counted(results.length, "match", "matches"),
+          "The outline is where the query lies. Open one to see why.",
+        )
+      : heading(
+          counted(results.length, "look-alike"),
+          "Ranked, not verified. Boxes mark the regions that correspond.",
+        ),
     html("div", { class: "grid" }, results.map(tile)),
     ...(isFull ? [more] : []),
   ];
@@ -70,18 +81,33 @@ async function search(route, signal, top) {
 
 function nothingFound(status, route) {
   if (status === "ranked") return nothingToSearch(route);
-  const alike = button("Find look-alikes", () => change({ method: "regions" }), { class: "primary" });
+  const alike = button("Find look-alikes", () => change({ method: "regions" }), {
+    class: "primary",
+  });
   const [title, advice] =
     status === "too_little_detail"
-      ? ["Too little detail", "This is too plain or too repetitive to locate. Choose a larger or busier part, or look for pictures like it."]
-      : ["No match", "No picture could be shown to hold this. Drag a box around a distinctive part, or look for pictures like it."];
+      ? [
+          "Too little detail",
+          "This is too plain or too repetitive to locate. Choose a larger or busier part, or look for pictures like it.",
+        ]
+      : [
+          "No match",
+          "No picture could be shown to hold this. Drag a box around a distinctive part, or look for pictures like it.",
+        ];
   return notice(title, advice, alike, ...widenings(route));
 }
 
 const nothingToSearch = (route) =>
   route.where.length
-    ? notice("Nothing passes the filter", "No file has metadata that meets every condition.", ...widenings(route))
-    : notice("The collection is empty", "Fill it with `retrieval ingest FOLDER`, then reload this page.");
+    ? notice(
+        "Nothing passes the filter",
+        "No file has metadata that meets every condition.",
+        ...widenings(route),
+      )
+    : notice(
+        "The collection is empty",
+        "Fill it with `retrieval ingest FOLDER`, then reload this page.",
+      );
 
 const widenings = ({ region, where }) => [
   region && button("Search the whole picture", () => change({ region: null })),

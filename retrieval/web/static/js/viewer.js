@@ -24,13 +24,16 @@ export const closeViewer = () => dialog.close();
 function show(index) {
   current = (index + views.length) % views.length;
   const { query, result, summary = RELATIONS[result.relation] } = views[current];
-  const isOverlay = Boolean(result.outline) && byId("layout").querySelector(":checked").value === "overlay";
+  const isOverlay =
+    Boolean(result.outline) && byId("layout").querySelector(":checked").value === "overlay";
   byId("viewer-title").textContent = nameOf(result.path);
   byId("viewer-summary").textContent = [summary, support(result)].filter(Boolean).join(" · ");
   byId("viewer-tools").hidden = !result.outline;
   byId("previous").hidden = byId("next").hidden = views.length === 1;
   dialog.classList.toggle("overlaid", isOverlay);
-  byId("stage").replaceChildren(...(isOverlay ? [overlay(query, result)] : sideBySide(query, result)));
+  byId("stage").replaceChildren(
+    ...(isOverlay ? [overlay(query, result)] : sideBySide(query, result)),
+  );
   byId("viewer-facts").replaceChildren(
     facts(result),
     html("a", { class: "button", href: urlOfSearchBy(result.id) }, "Search by this picture"),
@@ -44,10 +47,24 @@ function sideBySide(query, result) {
     return [...outline(corners, size), ...correspondence(result, side)];
   };
   const figure = (source, side, caption) =>
-    html("figure", {}, picture(source, LARGE, { marks: marks(side) }), html("figcaption", { class: "muted name" }, caption));
+    html(
+      "figure",
+      {},
+      picture(source, LARGE, { marks: marks(side) }),
+      html("figcaption", { class: "muted name" }, caption),
+    );
   return [
-    html("div", { class: "sides" }, figure(query.source, 0, query.name ?? "The query"), figure(result.id, 1, nameOf(result.path))),
-    html("ol", { class: "region-pairs" }, largestRegions(result).map((pair, number) => regionPair(query, result, pair, number))),
+    html(
+      "div",
+      { class: "sides" },
+      figure(query.source, 0, query.name ?? "The query"),
+      figure(result.id, 1, nameOf(result.path)),
+    ),
+    html(
+      "ol",
+      { class: "region-pairs" },
+      largestRegions(result).map((pair, number) => regionPair(query, result, pair, number)),
+    ),
   ];
 }
 
@@ -67,11 +84,20 @@ function facts(result) {
   const rows = [
     ...(result.paths ?? [result.path]).map((path) => ["File", path]),
     ...(result.outline
-      ? [["Points span", `${percent(result.query_coverage)} of the query, ${percent(result.image_coverage)} of this picture`]]
+      ? [
+          [
+            "Points span",
+            `${percent(result.query_coverage)} of the query, ${percent(result.image_coverage)} of this picture`,
+          ],
+        ]
       : []),
     ...Object.entries(result.metadata).map(([key, value]) => [key, textOf(value)]),
   ];
-  return html("dl", {}, rows.flatMap(([term, value]) => [html("dt", {}, term), html("dd", {}, value)]));
+  return html(
+    "dl",
+    {},
+    rows.flatMap(([term, value]) => [html("dt", {}, term), html("dd", {}, value)]),
+  );
 }
 
 /** Pointing at a triangle or a region picks out its twin. */

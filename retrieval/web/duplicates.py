@@ -1,0 +1,63 @@
+"""Reviewing what `retrieval duplicates` has found."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query
+from pydantic import BaseModel, ConfigDict
+
+from retrieval.store.index import load_index
+from retrieval.store.matches import MatchKey, read_matches
+from retrieval.viewing.correspondence import points_record, stored_triangles
+from retrieval.web import shapes
+from retrieval.web.parameters import Id, Served, Where
+from retrieval.web.replies import Json
+
+router = APIRouter(prefix="/duplicates")
+
+
+class Dismissal(BaseModel):
+    """A pair as it is listed. Identical files share an id, so only their paths can name them."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    a: str
+    b: str
+    undo: bool = False
+
+
+@router.get("", response_model=shapes.Groups)
+def duplicates(
+    collection: Served,
+    where: Where,
+    dismissed: Annotated[bool, Query(description="List the dismissed pairs instead.")] = False,
+    after: Annotated[int, Query(ge=0, description="The number of groups to skip.")] = 0,
+    count: Annotated[int, Query(ge=1, le=100)] = 10,
+) -> Json:
+    """A page of the groups on record, the largest first. This searches nothing."""
+    groups, end = collection.duplicates(where=where, dismissed=dismissed), after + count
+    return Json(
+        {
+            "groups": [group.to_dict() for group in groups[after:end]],
+            "total": len(groups),
+            "next": end if end < len(groups) else None,
+            "unsearched": collection.unsearched(where=where),
+        }
+    )
+
+
+@router.get("/{a_id}/{b_id}", response_model=shapes.Evidence)
+def pair(collection: Served, a_id: Id, b_id: Id) -> Json:
+    """The stored evidence for a pair of different images, with its points and triangles."""
+    key = MatchKey(a_id, b_id)
+    with collection.searcher.database.connection() as connection:
+        load_index(connection)
+        if not (match := read_matches(connection, [key]).get(key)):
+            raise HTTPException(404, f"ids {a_id} and {b_id} are not a pair on record")
+        triangles = stored_triangles(connection, b_id)
+    return Json(match.evidence.to_dict() | points_record(match.evidence, triangles))
+
+
+@router.post("/dismiss", status_code=204)
+def dismiss(collection: Served, pair: Dismissal) -> None:
+    """Leave a pair out of every later list, or with `undo` put it back. No file is touched."""
+    collection.dismiss(pair.a, pair.b, undo=pair.undo)
