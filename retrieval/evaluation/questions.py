@@ -71,7 +71,8 @@ def by_truth(pictures: Path, queries: Path | None, file: Path) -> list[Question]
 
 def sampled(questions: Sequence[Question], count: int | None) -> list[Question]:
     """At most `count` of the queries with an answer, and of those without; the same every time."""
-    shuffled = random.Random(0).sample(questions, len(questions))
+    shuffled = sorted(questions, key=lambda question: question.query)
+    random.Random(0).shuffle(shuffled)
     answerable = [question for question in shuffled if question.answers]
     return answerable[:count] + [question for question in shuffled if not question.answers][:count]
 
@@ -98,7 +99,7 @@ class _Names:
 
 
 def _plain(name: str) -> str:
-    return unicodedata.normalize("NFC", Path(name.replace("\\", "/")).as_posix())
+    return unicodedata.normalize("NFKC", Path(name.replace("\\", "/")).as_posix())
 
 
 def _classes(folder: Path) -> dict[Path, str]:

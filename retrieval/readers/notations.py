@@ -64,7 +64,7 @@ def _number_notation(point: str, groupers: str) -> Notation:
     number = re.compile(rf"([-+]?)({whole})(?:[{point}](\d+))?([eE][-+]?\d+)?", re.ASCII)
 
     def read(cell: str) -> str | None:
-        parts = number.fullmatch(cell)
+        parts = number.fullmatch(cell.replace("\N{MINUS SIGN}", "-"))
         if not parts or (not parts[3] and cell.count(".") > 1):  # An address or a version.
             return None
         sign, digits, fraction, exponent = parts.groups("")

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -61,6 +62,11 @@ def _read_csv(file: Path) -> list[Scene]:
     image = name_among(columns, (*PATH_NAMES, "image_id", "image id"))
     orientation = name_among(columns, _ORIENTATION_NAMES)
     scenes: dict[str, Scene] = {}
+    # A word keeps its column's decimal commas from being read, so words are blamed first.
+    for row, name in product(rows, ("x", "y", orientation)):
+        if not any(map(str.isdigit, cell := row.cells.get(name, "0"))):
+            with _blaming(f"{file}, line {row.line}"):
+                _number(cell, name)
     for row in rows:
         with _blaming(f"{file}, line {row.line}"):
             name = _text(row.cells.get(image), "image", _LONGEST_NAME) if image else ""

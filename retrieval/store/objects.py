@@ -83,4 +83,4 @@ def images_with_labels(connection: Connection, labels: np.ndarray) -> Scores:
 
 
 def _plain(name: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(name.casefold().split()))
+    return unicodedata.normalize("NFKC", " ".join(name.casefold().split()))

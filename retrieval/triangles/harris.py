@@ -11,7 +11,8 @@ from retrieval.settings import IndexSettings
 from retrieval.triangles.descriptors import DIMENSIONS, EVEN, LENGTH
 from retrieval.triangles.keypoints import pack
 
-DETECTION_SIGMA = 1.0  # of both the derivatives and the window that sums them
+DETECTION_SIGMA = 1.0
+WINDOW_SIGMA = 1.5  # over which the structure tensor is summed
 DESCRIPTION_SIGMA = 2.0
 TRACE_WEIGHT = 0.04
 MIN_CONTRAST = 1.0  # grey levels a pixel
@@ -56,7 +57,7 @@ def cornerness(picture: np.ndarray) -> np.ndarray:
     """Harris's measure of a structure tensor that sums the three channels."""
     _, dx, dy = _derivatives(picture, DETECTION_SIGMA)
     xx, xy, yy = (
-        cv2.GaussianBlur(cv2.transform(product, np.ones((1, 3))), (0, 0), DETECTION_SIGMA)
+        cv2.GaussianBlur(cv2.transform(product, np.ones((1, 3))), (0, 0), WINDOW_SIGMA)
         for product in (dx * dx, dx * dy, dy * dy)
     )
     return xx * yy - xy * xy - TRACE_WEIGHT * (xx + yy) ** 2

@@ -11,10 +11,7 @@ from retrieval.errors import RetrievalError
 from retrieval.settings import Selection, Strategy
 
 MOST_POLYGONS = 200_000  # for one picture; as rows, they would take 27 MB
-
-
-class TooManyPolygons(RetrievalError):
-    pass
+FINEST = 0.7  # of the centre's size, under a scaled radius; or a large point would take in all
 
 
 def choose(
@@ -31,18 +28,25 @@ def choose(
     if selection.strategy == Strategy.GEO and degree != 3:
         raise RetrievalError(f"--selection {selection} makes only triangles")
 
-    places = frames[:, :2]
-    radii = selection.radius * (frames[:, 2:3] if selection.scaled else 1)
-    near = distances(places) <= radii
+    places, scales = frames[:, :2], frames[:, 2:3]
+    if selection.scaled:
+        near = (distances(places) <= selection.radius * scales) & (FINEST * scales <= scales.T)
+    else:
+        near = distances(places) <= selection.radius
     sizes = near.sum(axis=1).tolist()
     _refuse_explosion(sum(_most(selection.strategy, n, degree) for n in sizes), selection, degree)
-    return distinct(
-        (
-            _within(members, centres, places, labels, selection.strategy, degree)
-            for centres, members in neighbourhoods(near, degree)
-        ),
-        degree,
+    return among(near, places, labels, selection.strategy, degree)
+
+
+def among(
+    near: np.ndarray, places: np.ndarray, labels: np.ndarray, strategy: Strategy, degree: int
+) -> np.ndarray:
+    """The polygons of the neighbourhoods that the rows of a boolean matrix mark."""
+    polygons = (
+        _within(members, centres, places, labels, strategy, degree)
+        for centres, members in neighbourhoods(near, degree)
     )
+    return distinct(polygons, degree)
 
 
 def distances(places: np.ndarray) -> np.ndarray:
@@ -123,7 +127,7 @@ def _most(strategy: Strategy, size: int, degree: int) -> int:
 def _refuse_explosion(count: int, selection: Selection, degree: int) -> None:
     if count > MOST_POLYGONS:
         advice = "all:100" if selection.strategy == Strategy.ALL else "a smaller radius"
-        raise TooManyPolygons(
+        raise RetrievalError(
             f"--selection {selection} would make {count:,} "
             f"{'triangles' if degree == 3 else 'polygons'} of one picture, "
             f"and the limit is {MOST_POLYGONS:,}; try {advice if degree == 3 else 'fewer points'}"

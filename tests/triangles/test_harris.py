@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+from retrieval.settings import IndexSettings
+from retrieval.triangles.harris import find_corners, invariants
+from retrieval.triangles.keypoints import Points
+from tests.libraries import pixels
+from tests.scenes import canvas
+
+
+def points(picture):
+    return Points.unpack(find_corners(picture, IndexSettings()), *picture.shape[1::-1])
+
+
+def test_corners_are_found_between_colours_of_one_brightness():
+    picture = canvas((200, 0, 0))
+    picture[40:100, 60:150] = (0, 102, 0)
+    found = sorted(points(picture).frames[:, :2].round().tolist())
+    assert np.allclose(found, [(60, 40), (60, 100), (150, 40), (150, 100)], atol=2)
+
+
+def test_descriptors_survive_turning_and_mirroring():
+    picture = pixels(0)
+    ours, theirs = points(picture), points(picture.transpose(1, 0, 2))
+    assert len(ours.frames) == 160 * 120 // 250
+    assert np.allclose(ours.frames[:, :2], theirs.frames[:, 1::-1], atol=0.05)
+    assert np.allclose(np.sin(ours.frames[:, 3]), np.cos(theirs.frames[:, 3]), atol=0.02)
+    assert abs(ours.descriptors - theirs.descriptors).max() <= 1
+
+
+def test_the_eight_invariants():
+    values = invariants(np.array([[128, 188, 68]]), np.array([[8, 0, -8]]), np.array([[0, 16, 0]]))
+    assert values.tolist() == [[0, 1, -1, 0, 1, 0, -1, -2]]
+
+
+@pytest.mark.parametrize("size", [(1, 1), (5, 300), (100, 100)])
+def test_a_plain_or_tiny_picture_has_no_corners(size):
+    assert not len(points(canvas((9, 9, 9), *size)).frames)
