@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
+
+from psycopg import Connection
 
 from retrieval.errors import RetrievalError
 from retrieval.results import Answer
@@ -184,6 +187,10 @@ class Collection:
         with self._existing().connection() as connection:
             ensure_indexes(connection)
         return self._searcher
+
+    def connection(self) -> AbstractContextManager[Connection]:
+        """Lend a psycopg connection, in autocommit, with the collection on its search path."""
+        return self._existing().connection()
 
     def close(self) -> None:
         self.database.close()

@@ -73,6 +73,10 @@ def upgrade() -> None:
             "jsonb_typeof(tags) = 'object' AND jsonb_typeof(embedded) = 'object'",
             name="files_metadata_are_objects",
         ),
+        sa.CheckConstraint(
+            "size >= 0 AND (size IS NULL) = (mtime_ns IS NULL)",
+            name="files_on_disk_have_size_and_time",
+        ),
         comment="One row for each path to an image, with that path's metadata.",
     )
 
@@ -105,7 +109,7 @@ def upgrade() -> None:
     op.create_table(
         "image_keypoints",
         column("image_id", Integer, "The image, in images."),
-        column("points", LargeBinary, "Packed records of retrieval.triangles.keypoints.KEYPOINT."),
+        column("points", LargeBinary, "Packed records, which the view keypoints unpacks."),
         column(
             "outdated",
             Boolean,
@@ -113,34 +117,44 @@ def upgrade() -> None:
             default="false",
         ),
         sa.PrimaryKeyConstraint("image_id"),
+        sa.CheckConstraint("length(points) % 44 = 0", name="image_keypoints_are_whole_records"),
         comment="Each image's keypoints, best first, in one value for verification.",
     )
 
     op.create_table(
         "signatures",
-        column("k1", BigInteger, "The labels Li >= Lj >= Lk of the three points, as one number."),
         column(
-            "code", BigInteger, "Bits of the points' descriptors, compared by Hamming distance."
+            "k1",
+            BigInteger,
+            "The labels Li ≥ Lj ≥ Lk, from 1, as ((Li − 1)·65536 + Lj − 1)·65536 + Lk − 1.",
+        ),
+        column(
+            "code", BigInteger, "21 bits of each point's descriptor, compared by Hamming distance."
         ),
         column("image_id", Integer, "The image, in images."),
         column("k2", SmallInteger, "The triangle's angle at point i, in degrees from 0 to 180."),
         column("k3", SmallInteger, "The triangle's angle at point j, in degrees from 0 to 180."),
         column(
-            "k4", SmallInteger, "Orientation of point i relative to k, in degrees from 0 to 180."
+            "k4",
+            SmallInteger,
+            "Orientation of point i relative to k, in degrees from 0 to 180; -1 if it has none.",
         ),
-        column(
-            "k5", SmallInteger, "Orientation of point j relative to k, in degrees from 0 to 180."
-        ),
-        column("point_i", SmallInteger, "Point i's place among the image's keypoints, from 0."),
-        column("point_j", SmallInteger, "Point j's place among the image's keypoints, from 0."),
-        column("point_k", SmallInteger, "Point k's place among the image's keypoints, from 0."),
+        column("k5", SmallInteger, "Orientation of point j relative to k, likewise."),
+        column("point_i", SmallInteger, "Point i, in keypoints or in objects."),
+        column("point_j", SmallInteger, "Point j, likewise."),
+        column("point_k", SmallInteger, "Point k, likewise."),
         sa.Index(
             "signatures_key",
             *("k1", "k2", "k3", "k4", "k5"),
             postgresql_include=["code", "image_id", "point_i", "point_j", "point_k"],
         ),
         sa.Index("signatures_image", "image_id"),
-        comment="One row for each triangle of keypoints: its Delta-TSR 5D signature.",
+        sa.CheckConstraint(
+            "k1 >= 0 AND least(k2, k3) >= 0 AND least(k4, k5) >= -1"
+            " AND greatest(k2, k3, k4, k5) <= 180",
+            name="signatures_keys_are_in_range",
+        ),
+        comment="One row for each triangle of keypoints: its Δ-TSR 5D signature.",
     )
 
     # Descriptors do not compress, so trying would only cost time.

@@ -24,17 +24,23 @@ def upgrade() -> None:
         "regions",
         column("image_id", Integer, "The image, in images."),
         column("region", SmallInteger, "Its number within the image, from 0 for the largest."),
-        column("parent", SmallInteger, "The innermost region that surrounds it.", nullable=True),
+        column("parent", SmallInteger, "The innermost region around it, if any.", nullable=True),
         column("blob", Integer, "Its kind, in blobs."),
         column("area", REAL, "Its share of the picture, from 0 to 1."),
         column("x", Integer, "The left of its box, in the image's pixels."),
-        column("y", Integer, "The top of its box."),
-        column("width", Integer, "The width of its box."),
-        column("height", Integer, "The height of its box."),
+        column("y", Integer, "The top of its box, in pixels."),
+        column("width", Integer, "The width of its box, in pixels."),
+        column("height", Integer, "The height of its box, in pixels."),
         column("red", SmallInteger, "Its mean red, from 0 to 255."),
         column("green", SmallInteger, "Its mean green, from 0 to 255."),
         column("blue", SmallInteger, "Its mean blue, from 0 to 255."),
         sa.PrimaryKeyConstraint("image_id", "region"),
+        sa.CheckConstraint(
+            "region >= 0 AND area > 0 AND area <= 1 AND least(x, y, width, height) >= 0"
+            " AND least(red, green, blue) >= 0 AND greatest(red, green, blue) <= 255",
+            name="regions_are_in_range",
+        ),
+        sa.CheckConstraint("parent <> region", name="regions_are_not_their_own_parents"),
         comment="One row for each connected area of similar colour.",
     )
 
@@ -44,15 +50,16 @@ def upgrade() -> None:
         column("a", SmallInteger, "The lower region number, in regions."),
         column("b", SmallInteger, "The higher region number, in regions."),
         sa.PrimaryKeyConstraint("image_id", "a", "b"),
+        sa.CheckConstraint("a < b", name="region_edges_are_in_order"),
         comment="One row for each pair of regions that touch.",
     )
 
     op.create_table(
         "region_graphs",
         column("image_id", Integer, "The image, in images."),
-        column("summary", LargeBinary, "A packed retrieval.regions.summary.SUMMARY."),
-        column("regions", LargeBinary, "Packed records of retrieval.regions.graph.REGION."),
-        column("features", LargeBinary, "133 little-endian 16-bit floats for each region."),
+        column("summary", LargeBinary, "The palette and layout, packed for the shortlist."),
+        column("regions", LargeBinary, "What regions and region_edges hold, packed, with centres."),
+        column("features", LargeBinary, "Packed halves, which the view region_features unpacks."),
         sa.PrimaryKeyConstraint("image_id"),
         comment="Each image's region graph in one row, for matching and relabelling.",
     )

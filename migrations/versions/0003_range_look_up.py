@@ -9,4 +9,8 @@ down_revision = "0002"
 
 
 def upgrade() -> None:
-    op.execute(statement("signatures_near"))
+    op.execute(statement("schema/signatures_near"))
+
+
+def downgrade() -> None:
+    op.execute("DROP FUNCTION signatures_near")

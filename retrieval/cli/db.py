@@ -10,7 +10,7 @@ from retrieval.cli.output import counted, note, print_line
 from retrieval.errors import RetrievalError
 
 app = typer.Typer(
-    help="Reach, stop, upgrade, back up and restore the database.",
+    help="Reach, describe, share, stop, upgrade, back up and restore the database.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
@@ -41,6 +41,58 @@ def shell(
     from retrieval.store.shell import become_psql
 
     become_psql(open_collection(db, collection).database, arguments or [])
+
+
+@app.command("schema")
+def describe(db: DbOption = None, collection: CollectionOption = None) -> None:
+    """Describe every table, view and function, in Markdown.
+
+    Example: retrieval db schema | less
+    """
+    from retrieval.store.manual import manual
+
+    with open_collection(db, collection) as pictures, pictures.connection() as connection:
+        for line in manual(connection):
+            print_line(line)
+
+
+@app.command()
+def grant(
+    role: Annotated[str, typer.Argument(metavar="ROLE")],
+    db: DbOption = None,
+    collection: CollectionOption = None,
+) -> None:
+    """Let a role query and search the collection but not change it, and print its URL.
+
+    The role is made if there is none.
+
+    Example: retrieval db grant analyst
+    """
+    from retrieval.store.roles import grant_reading
+
+    with open_collection(db, collection) as pictures, pictures.connection() as connection:
+        is_new = grant_reading(connection, role)
+        note(f"The role {role} can read collection {pictures.database.name}.")
+        if is_new and not pictures.database.folder:
+            note("It is new and has no password: set one with \\password in `retrieval db shell`.")
+        print_line(pictures.database.url_for(role))
+
+
+@app.command()
+def revoke(
+    role: Annotated[str, typer.Argument(metavar="ROLE")],
+    db: DbOption = None,
+    collection: CollectionOption = None,
+) -> None:
+    """Take back what `db grant` gave. The role itself stays.
+
+    Example: retrieval db revoke analyst
+    """
+    from retrieval.store.roles import revoke_reading
+
+    with open_collection(db, collection) as pictures, pictures.connection() as connection:
+        revoke_reading(connection, role)
+        note(f"The role {role} is no longer a reader of collection {pictures.database.name}.")
 
 
 @app.command()

@@ -64,6 +64,11 @@ class Database:
         """A URL that psql and psycopg accept, without any password."""
         return _url_without_password(self.parameters)
 
+    def url_for(self, role: str) -> str:
+        """The same database, as another role."""
+        given = self.parameters
+        return _url_without_password({"dbname": given.get("user", "")} | given | {"user": role})
+
     @property
     def place(self) -> str:
         """The folder or the URL, for messages."""

@@ -16,6 +16,7 @@ from retrieval.errors import RetrievalError
 from retrieval.store import schema
 from retrieval.store.backup import CHUNK_BYTES, FORMAT, MANIFEST, Manifest, Table, tables_of
 from retrieval.store.database import Database
+from retrieval.store.roles import add_reader, readers
 from retrieval.store.statements import statement
 
 log = logging.getLogger(__name__)
@@ -60,10 +61,13 @@ def _restore(database: Database, archive: ZipFile, manifest: Manifest, overwrite
     with database.engine.begin() as transaction:
         connection = cast(Connection, transaction.connection.driver_connection)
         connection.execute("SET LOCAL statement_timeout = 0")
+        kept_readers = readers(connection) if schema.revision(connection) else []
         replaced = _make_way(connection, database.name, overwrite)
         schema.migrate(transaction, database.name, manifest.revision)
         _load(connection, archive, manifest)
         schema.migrate(transaction, database.name)
+        for role in kept_readers:
+            add_reader(connection, role)
         if replaced:
             connection.execute(sql.SQL("DROP SCHEMA {} CASCADE").format(replaced))
 
