@@ -1,6 +1,7 @@
 """`--method layout`: where labelled objects are arranged as the query's are."""
 
 import logging
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,16 @@ import numpy as np
 from retrieval.errors import TooLittleDetail
 from retrieval.results import Hit
 from retrieval.search.query import Search
-from retrieval.search.unverified import ANY, TooManyHits, all_hits, tolerances_of
+from retrieval.search.unverified import ANY, all_hits, tolerances_of
 from retrieval.store.objects import Labels, images_with_labels, read_objects
 from retrieval.triangles import layouts
-from retrieval.triangles.figures import Figure
 from retrieval.triangles.scoring import image_similarities
 from retrieval.triangles.similarity import Tolerances
 
 log = logging.getLogger(__name__)
+
+ENOUGH_HITS = 1_000_000
+_TRIANGLES_AT_ONCE = 4
 
 Ranking = dict[int, tuple[float, np.ndarray]]
 """By image id: its score, and rows of a query's object and the image's that it matched."""
@@ -29,7 +32,7 @@ def rank(search: Search) -> list[Hit]:
     if len(query) < 3:
         ranking = _by_labels(search, query)
     else:
-        ranking = _by_triangles(search, query, layouts.figure_of(query))
+        ranking = _by_triangles(search, query)
     stored = read_objects(search.connection, list(ranking))
     return [
         Hit(
@@ -57,21 +60,13 @@ def _query_objects(search: Search, labels: Labels) -> np.ndarray:
     return objects
 
 
-def _by_triangles(search: Search, query: np.ndarray, figure: Figure) -> Ranking:
+def _by_triangles(search: Search, query: np.ndarray) -> Ranking:
     tolerances = tolerances_of(search)
-    probes, triangle_of = figure.probes(tolerances.angle)
+    probes, triangle_of = layouts.rarest_first(layouts.figure_of(query)).probes(tolerances.angle)
     probes = layouts.without_false_orientations(probes, query)
-    try:
-        hits = all_hits(search, probes, Tolerances(tolerances.angle, ANY))
-    except TooManyHits:
-        if len(figure.corners) == 1:
-            raise
-        sample = np.random.default_rng(0).permutation(figure.corners)[::4]
-        log.warning("The query's labels are very common; using %d of its triangles.", len(sample))
-        return _by_triangles(search, query, figure._replace(corners=sample))
-
+    hits, used = _affordable_hits(search, probes, triangle_of)
     sims = layouts.layout_similarity(probes[hits["probe"]], hits, tolerances)
-    scores, kept = image_similarities(hits, triangle_of, sims)
+    scores, kept = image_similarities(hits, triangle_of[:used], sims)
     hits, sims = hits[kept], sims[kept]
     ranking = {}
     for id, score in scores.best(search.options.top).items():
@@ -79,6 +74,24 @@ def _by_triangles(search: Search, query: np.ndarray, figure: Figure) -> Ranking:
         pairs = layouts.matched_objects(probes[hits["probe"][own]], hits[own], sims[own])
         ranking[id] = score, pairs
     return ranking
+
+
+def _affordable_hits(
+    search: Search, probes: np.ndarray, triangle_of: np.ndarray
+) -> tuple[np.ndarray, int]:
+    """The hits of as many of the first probes as can be afforded, and the number of those."""
+    any_orientation = Tolerances(search.options.angle_tolerance, ANY)
+    starts = np.flatnonzero(np.diff(triangle_of // _TRIANGLES_AT_ONCE, prepend=-1))
+    found, count = [], 0
+    for start, end in pairwise([*starts, len(probes)]):
+        found.append(hits := all_hits(search, probes[start:end], any_orientation))
+        hits["probe"] += start
+        count += len(hits)
+        if count > ENOUGH_HITS and end < len(probes):
+            used, whole = triangle_of[end], triangle_of[-1] + 1
+            log.warning("Its labels are common, so a query used %d of %d triangles.", used, whole)
+            break
+    return np.concatenate(found), end
 
 
 def _by_labels(search: Search, query: np.ndarray) -> Ranking:

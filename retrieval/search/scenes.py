@@ -37,5 +37,9 @@ def _scenes(source: "Source") -> list[Scene]:
         return [source]
     if not isinstance(source, str | os.PathLike) or Path(source).suffix.lower() in PICTURE_SUFFIXES:
         raise RetrievalError("--method layout takes --id N, or a CSV or COCO JSON file of objects")
-    name, scenes = os.fspath(source), read_scenes(Path(source))
+    name, file = os.fspath(source), Path(source)
+    try:
+        scenes = read_scenes(file)
+    except RetrievalError as error:  # The searcher names the query.
+        raise RetrievalError(str(error).removeprefix(str(file)).lstrip(", ")) from None
     return [replace(s, name=f"{name}#{s.name}" if len(scenes) > 1 else name) for s in scenes]

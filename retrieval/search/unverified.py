@@ -17,10 +17,6 @@ ANY = 360  # a tolerance that every angle is within
 MOST_HITS = 4_000_000  # for one query; they take half a gigabyte on their way from the server
 
 
-class TooManyHits(RetrievalError):
-    pass
-
-
 def query_points(search: Search) -> Points:
     points = query_view(search)[0].points
     if not len(points.frames):
@@ -53,7 +49,7 @@ def all_hits(search: Search, probes: np.ndarray, tolerances: Tolerances) -> np.n
         hits = look_up(search.connection, probes[waiting], tolerances, most=share)
         is_full = np.bincount(hits["probe"], minlength=len(waiting)) == share
         if is_full.all():
-            raise TooManyHits(
+            raise RetrievalError(
                 f"over {MOST_HITS:,} stored triangles resemble the query's; choose a --region, "
                 "lower tolerances or a sparser --selection"
             )

@@ -28,6 +28,13 @@ def figure_of(objects: np.ndarray) -> Figure:
     return Figure(frames, objects["label"], _triangles(frames[:, :2], objects["label"]))
 
 
+def rarest_first(figure: Figure) -> Figure:
+    """Triangles in the order of how rare their labels are in the figure, and otherwise shuffled."""
+    corners = np.random.default_rng(0).permutation(figure.corners)
+    commonness = np.bincount(figure.labels)[figure.labels[corners]].prod(axis=1)
+    return figure._replace(corners=corners[np.argsort(commonness, kind="stable")])
+
+
 def without_false_orientations(signatures: np.ndarray, objects: np.ndarray) -> np.ndarray:
     lacking = np.isnan(objects["orientation"])[corners_of(signatures)].any(axis=1)
     signatures["k4"][lacking] = signatures["k5"][lacking] = UNORIENTED

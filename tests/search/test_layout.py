@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from retrieval import RetrievalError
-from retrieval.search import unverified
+from retrieval.search import layout
 from tests.libraries import jpeg, library, rows
 
 STREETS = """image,label,x,y
@@ -107,15 +107,16 @@ def test_orientations_count_only_where_both_sides_have_them(collection, table):
     assert len(scores(collection, 4)) == 4
 
 
-def test_rare_objects_are_found_across_a_crowd(collection, table, monkeypatch):
+def test_rare_objects_are_found_across_a_crowd(collection, table, monkeypatch, caplog):
     places = np.random.default_rng(0).uniform(0, 40, (200, 2))
     crowd = "".join(f"crowd,fan,{x},{y}\n" for x, y in places)
     rare = "crowd,person,0,0\ncrowd,bicycle,40,0\ncrowd,dog,0,30\n"
     collection.ingest(objects=table("image,label,x,y\n" + crowd + rare))
     assert collection.status().signatures <= 4060 + 203 * 28
     assert scores(collection, table(QUERY, "q.csv")) == {"crowd": 1}
-    monkeypatch.setattr(unverified, "MOST_HITS", 20_000)
+    monkeypatch.setattr(layout, "ENOUGH_HITS", 20_000)
     assert scores(collection, 1) == {"crowd": 1}
+    assert "so a query used" in caplog.text
 
 
 def test_new_labels_change_no_stored_key(streets, table):
