@@ -29,10 +29,7 @@ def rank(search: Search) -> list[Hit]:
     query = _query_objects(search, labels)
     if not len(query):
         raise TooLittleDetail("there are no objects to look for")
-    if len(query) < 3:
-        ranking = _by_labels(search, query)
-    else:
-        ranking = _by_triangles(search, query)
+    ranking = _by_labels(search, query) if len(query) < 3 else _by_triangles(search, query)
     stored = read_objects(search.connection, list(ranking))
     return [
         Hit(
