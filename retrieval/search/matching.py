@@ -10,8 +10,8 @@ from retrieval.store.signatures import look_up, read_views
 from retrieval.triangles.codes import MAX_DISTANCE
 from retrieval.triangles.indexing import Constellation
 from retrieval.triangles.pose import mapped
-from retrieval.triangles.retakes import Retake, carried
-from retrieval.triangles.shortlist import Shortlist
+from retrieval.triangles.retakes import Retake, carried, thinned
+from retrieval.triangles.shortlist import CORNERS, Shortlist
 from retrieval.triangles.similarity import Tolerances
 from retrieval.triangles.verification import Verdict, verify
 from retrieval.triangles.views import View
@@ -21,8 +21,9 @@ if TYPE_CHECKING:
 
 # Probes, for each triangle that an image stores.
 FIRST_PROBES = 0.6
-WIDE_PROBES = 2.5
-RETAKE_PROBES = 2.0
+WIDE_PROBES = 4.0
+RETAKE_PROBES = 3.0
+THINNED_PROBES = 4.0  # for each point
 
 MOST_ENTRIES = 200  # read for one probe
 PATIENCE = 5  # images in a row that fail verification before the rest are given up
@@ -60,27 +61,34 @@ class Matcher:
         self.glance()
         self.widen()
 
-    def glance(self) -> None:
+    def glance(self, probes: float = FIRST_PROBES) -> None:
         """The index has to hit a true image only once, so a few likely probes usually suffice."""
-        self._probed = self.constellation.guesses(round(FIRST_PROBES * self.settings.triangles))
-        self._look(self.constellation, self._probed)
+        self._probed = self.constellation.guesses(round(probes * self.settings.triangles))
+        self._look_up(*self._probes(self.constellation, self._probed))
 
     def widen(self) -> None:
         """Probe less likely triangles, where the query is not yet accounted for."""
         unexplained = self._unexplained()
         share = unexplained.sum() / max(len(unexplained), 1)
-        if share > MIN_UNEXPLAINED:
-            count = round(WIDE_PROBES * self.settings.triangles * share)
-            guesses = self.constellation.guesses(count, unexplained)
-            self._look(self.constellation, guesses[~np.isin(guesses, self._probed)])
+        if share <= MIN_UNEXPLAINED:
+            return
+        count = round(WIDE_PROBES * self.settings.triangles * share)
+        guesses = self.constellation.guesses(count, unexplained)
+        found = [self._probes(self.constellation, guesses[~np.isin(guesses, self._probed)])]
+        for rows in thinned(self.query.points):
+            sparse = Constellation(self.query.points.take(rows), self.constellation.vocabulary)
+            guesses = sparse.guesses(round(THINNED_PROBES * len(rows)), unexplained[rows])
+            found.append(self._probes(sparse, guesses, rows))
+        self._look_up(*map(np.concatenate, zip(*found, strict=True)))
 
     def look_again(self, retake: Retake) -> None:
         points = carried(retake.seen, retake.to_query)
         inside = self.query.holds(points.frames[:, :2])
-        first_row = len(self.query.places)
+        rows = len(self.query.places) + np.arange(inside.sum())
         self.query = View(self.query.points.joined(points.take(inside)), self.query.box)
         seen = Constellation(retake.seen.take(inside), self.constellation.vocabulary, retake.spread)
-        self._look(seen, seen.guesses(round(RETAKE_PROBES * self.settings.triangles)), first_row)
+        guesses = seen.guesses(round(RETAKE_PROBES * self.settings.triangles))
+        self._look_up(*self._probes(seen, guesses, rows))
 
     @property
     def has_whole_match(self) -> bool:
@@ -116,15 +124,24 @@ class Matcher:
                 unexplained &= ~match.image.holds(there)
         return unexplained
 
-    def _look(self, constellation: Constellation, guesses: np.ndarray, first_row: int = 0) -> None:
-        """`first_row` is where the constellation's points begin among the query's."""
+    def _probes(
+        self, constellation: Constellation, guesses: np.ndarray, rows: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Probes and their pivots. `rows` finds the constellation's points among the query's."""
         probes, pivots = constellation.probes(guesses, self.tolerances.angle)
+        if rows is None:
+            return probes, pivots
+        for corner in CORNERS:
+            probes[corner] = rows[probes[corner]]
+        return probes, rows[pivots]
+
+    def _look_up(self, probes: np.ndarray, pivots: np.ndarray) -> None:
         # A limit could use itself up on images that the filter leaves out.
         most = MOST_ENTRIES if self.allowed is None else None
         hits = look_up(self.connection, probes, self.tolerances, MAX_DISTANCE, most)
         if self.allowed is not None:
             hits = hits[np.isin(hits["image_id"], self.allowed)]
-        shortlist = Shortlist(hits, probes, pivots, constellation.points.repeats, first_row)
+        shortlist = Shortlist(hits, probes, pivots, self.query.points.repeats)
         for image_id, votes in zip(shortlist.ids[: self.wanted], shortlist.votes, strict=False):
             self.votes[image_id] = self.votes.get(image_id, 0) + votes
         shortlist.drop_below(MIN_VOTES)

@@ -57,22 +57,28 @@ def burstiness(descriptors: np.ndarray) -> np.ndarray:
     Grids, text and stripes repeat themselves, so their agreement with another picture says little.
     Jégou, Douze and Schmid, "On the burstiness of visual elements".
     """
-    counts = np.ones(len(descriptors), np.int32)
+    count = len(descriptors)
+    return look_alikes(descriptors, np.arange(count), np.full(count, LOOK_ALIKE))
+
+
+def look_alikes(descriptors: np.ndarray, rows: np.ndarray, cosines: np.ndarray) -> np.ndarray:
+    """For each of `rows`, how many descriptors are above its cosine with it."""
     columns = np.ascontiguousarray(descriptors.T, np.float32)
-    _count_look_alikes(columns, np.float32(LOOK_ALIKE * LENGTH**2), counts)
-    return counts
+    return _count_above(columns, rows.astype(np.intp), np.float32(cosines * LENGTH**2))
 
 
 @kernel
-def _count_look_alikes(columns: np.ndarray, threshold: float, counts: np.ndarray) -> None:
-    for n in range(len(counts)):
-        own = columns[:, n].copy()
+def _count_above(columns: np.ndarray, rows: np.ndarray, bars: np.ndarray) -> np.ndarray:
+    counts = np.empty(len(rows), np.int32)
+    own = np.empty(DIMENSIONS, np.float32)
+    for n in range(len(rows)):
+        for axis in range(DIMENSIONS):
+            own[axis] = columns[axis, rows[n]]
         found = 0
-        for other in range(n):
+        for other in range(columns.shape[1]):
             product = np.float32(0)
             for axis in range(DIMENSIONS):
                 product += own[axis] * columns[axis, other]
-            alike = np.int32(product > threshold)
-            counts[other] += alike
-            found += alike
-        counts[n] += found
+            found += product > bars[n]
+        counts[n] = max(found, 1)
+    return counts

@@ -16,6 +16,8 @@ from retrieval.settings import IndexSettings
 from retrieval.triangles.descriptors import MIRROR_SIGNS
 from retrieval.triangles.keypoints import SPREAD, Points, find_keypoints
 
+THINNING = 3
+FEWEST_POINTS = 12
 DENSITY = 2
 EVEN_SPREAD = 1.25
 TILT = 1.6
@@ -29,6 +31,19 @@ class Retake(NamedTuple):
     to_query: np.ndarray
     """3×3, from that frame to the query's."""
     spread: float
+
+
+def thinned(points: Points) -> Iterator[np.ndarray]:
+    """Ever fewer rows of the best and largest points.
+
+    An image of which the query is a small part has kept only a few points there, so those have
+    other neighbours than in the query.
+    """
+    rows = np.arange(len(points.frames))
+    size = points.frames[:, 2]
+    while len(rows) >= THINNING * FEWEST_POINTS:
+        rows = rows[size[rows] >= np.median(size[rows])][: round(len(rows) / THINNING)]
+        yield rows
 
 
 def retakes(pixels: np.ndarray, to_query: np.ndarray, settings: IndexSettings) -> Iterator[Retake]:

@@ -5,14 +5,14 @@ from operator import neg
 
 import numpy as np
 
-_CORNERS = ("point_i", "point_j", "point_k")
+CORNERS = ("point_i", "point_j", "point_k")
 _HALVING_DISTANCE = 2.0  # bits of code by which a hit's vote halves
 _MOST_SEEDS = 64
 
 
 def seeds_of(probes: np.ndarray, hits: np.ndarray) -> np.ndarray:
     """(n, 2, 3): the corners of each probe, and those of the signature that it hit."""
-    return np.array([[rows[name] for name in _CORNERS] for rows in (probes, hits)]).transpose(
+    return np.array([[rows[name] for name in CORNERS] for rows in (probes, hits)]).transpose(
         2, 0, 1
     )
 
@@ -25,18 +25,11 @@ class Shortlist:
     """
 
     def __init__(
-        self,
-        hits: np.ndarray,
-        probes: np.ndarray,
-        pivots: np.ndarray,
-        repeats: np.ndarray,
-        first_row: int = 0,
+        self, hits: np.ndarray, probes: np.ndarray, pivots: np.ndarray, repeats: np.ndarray
     ) -> None:
-        """The probes number their points from the query's row `first_row`."""
         hits = hits.take(np.argsort(hits["image_id"].astype(np.int64) * 128 + hits["distance"]))
         images, pivot = hits["image_id"].astype(np.int64), pivots[hits["probe"]]
         self._images, self._hits, self._probes = images, hits, probes
-        self._first_rows = np.array([[first_row], [0]])
 
         _, closest = np.unique(images * len(repeats) + pivot, return_index=True)
         voters = pivot[closest]
@@ -55,4 +48,4 @@ class Shortlist:
     def seeds(self, image_id: int) -> np.ndarray:
         first, end = np.searchsorted(self._images, (image_id, image_id + 1))
         hits = self._hits[first:end][:_MOST_SEEDS]
-        return seeds_of(self._probes.take(hits["probe"]), hits) + self._first_rows
+        return seeds_of(self._probes.take(hits["probe"]), hits)

@@ -15,6 +15,8 @@ from retrieval.errors import TooLittleDetail
 from retrieval.results import Evidence
 from retrieval.settings import Relation
 from retrieval.triangles.alignment import Alignment, alignments
+from retrieval.triangles.descriptors import LOOK_ALIKE, look_alikes
+from retrieval.triangles.keypoints import Points
 from retrieval.triangles.pose import outline_of, pose_of, relation_of, span
 from retrieval.triangles.views import View
 
@@ -23,6 +25,9 @@ THRESHOLD = 20.0
 _FREEDOM = 8  # descriptors at one place, size and angle spread like a sphere of this dimension
 _SUREST_COSINE = 0.97
 _PATCH = 8.0  # sizes at which two descriptors cease to overlap
+_RIVAL_SLACK, _RIVAL_MARGIN = 1.5, 0.01
+_FEW_REPEATS = 2
+_LATTICE = 8  # rivals
 _SEEDS = 4
 
 
@@ -99,8 +104,22 @@ def _weights(alignment: Alignment, query: View, image: View) -> np.ndarray:
     ours, theirs = alignment.query_rows, alignment.image_rows
     cosines = np.minimum(alignment.cosines, _SUREST_COSINE)
     surprise = -_FREEDOM / 2 * np.log10(1 - cosines**2)
-    repeats = np.maximum(query.points.repeats[ours], image.points.repeats[theirs])
-    return surprise / (repeats * _overlaps(image.points.frames[theirs].T.copy()))
+    # A close pair is confused with fewer of a point's look-alikes than a loose one.
+    bars = 1 - _RIVAL_SLACK * (1 - alignment.cosines) - _RIVAL_MARGIN
+    rivals = np.maximum(_rivals(query.points, ours, bars), _rivals(image.points, theirs, bars))
+    # In a lattice, chance alone pairs hundreds of points, so they have to count for nothing.
+    rarity = np.maximum(_LATTICE / rivals - 1, 0) / (_LATTICE - 1)
+    return surprise * rarity / (_overlaps(image.points.frames[theirs].T.copy()))
+
+
+def _rivals(points: Points, rows: np.ndarray, bars: np.ndarray) -> np.ndarray:
+    """For each row, the points of its own picture whose cosine with it is above its bar."""
+    rivals = points.repeats[rows]
+    (unsure,) = np.nonzero((rivals > _FEW_REPEATS) & (bars > LOOK_ALIKE))
+    if len(unsure):
+        counts = look_alikes(points.descriptors, rows[unsure], bars[unsure])
+        rivals[unsure] = np.clip(counts, _FEW_REPEATS, rivals[unsure])
+    return rivals
 
 
 @kernel
