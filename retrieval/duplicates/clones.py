@@ -17,31 +17,32 @@ from retrieval.triangles.views import Box, View
 MOST_CLONES = 10  # in one picture
 
 _PROBES = 4  # for each triangle that an image stores
-_SEEDS = 30
+_SEEDS = 20
 _APART = 4.0  # sizes; nearer points describe the same pixels
-_MOST_OVERLAP = 0.2  # of an area with its clone; a symmetrical thing lies on its own mirror image
-_LIKENESS = 0.93  # the median cosine; things that only look alike stay below
+_ALIKE = 0.85  # a cosine; pairs below it are mostly chance, around the clone's edge
+_COPIED = 0.95  # the median cosine; things that only look alike stay below it
+_MOST_OVERLAP = 0.2  # of an area with its clone; a pattern runs on into its own repeat
 
 
 def find_clones(image_id: int, view: View, index: Index) -> list[Match]:
     # That a point occurs twice is what is being looked for, so only further repeats count.
     view = view._replace(points=view.points._replace(repeats=(view.points.repeats - 1).clip(1)))
-    seeds = _seeds(view, index)
     found: list[Match] = []
     explained = np.zeros(len(view.places), bool)
-    for alignment in alignments(view.points, view.points, seeds, _SEEDS):
+    for grown in alignments(view.points, view.points, _seeds(view, index), _SEEDS):
+        alignment = _clone_in(grown, view)
+        if alignment is None:
+            continue
         ours, theirs = alignment.query_rows, alignment.image_rows
         is_known = min(explained[ours].mean(), explained[theirs].mean()) > 0.5
-        if is_known or not _is_clone(alignment, view):
+        if is_known or not (verdict := judge(alignment, view, view)).relation:
             continue
-        verdict = judge(alignment, view, view)
-        if verdict.relation:
-            explained[ours] = explained[theirs] = True
-            region = _box(view, ours)
-            sim = _similarity(view.within(region), view.within(_box(view, theirs)), index)
-            verdict = verdict._replace(relation=Relation.SHARED_PART)
-            evidence = evidence_of(verdict, view._replace(box=region), view, sim)
-            found.append(Match(MatchKey(image_id, image_id, len(found) + 1), evidence, [*region]))
+        explained[ours] = explained[theirs] = True
+        region = _box(view, ours)
+        sim = _similarity(view.within(region), view.within(_box(view, theirs)), index)
+        verdict = verdict._replace(relation=Relation.SHARED_PART)
+        evidence = evidence_of(verdict, view._replace(box=region), view, sim)
+        found.append(Match(MatchKey(image_id, image_id, len(found) + 1), evidence, [*region]))
     return found[:MOST_CLONES]
 
 
@@ -53,19 +54,30 @@ def _seeds(view: View, index: Index) -> np.ndarray:
     every = constellation.stored(len(constellation.triangles.corners))
     probed, hit = pairs_within(probes, every, TOLERANCES)
     seeds = seeds_of(probes[probed], every[hit])
-    ours, theirs = view.points.frames[seeds[:, 0]], view.points.frames[seeds[:, 1]]
-    distances = np.linalg.norm(ours[..., :2] - theirs[..., :2], axis=2)
-    return seeds[(distances > _APART * ours[..., 2]).all(axis=1)]
+    return seeds[_are_apart(view, seeds[:, 0], seeds[:, 1]).all(axis=1)]
 
 
-def _is_clone(alignment: Alignment, view: View) -> bool:
-    if np.median(alignment.cosines) < _LIKENESS:
-        return False
-    ours, theirs = (
-        cv2.convexHull(view.places[rows]) for rows in (alignment.query_rows, alignment.image_rows)
-    )
-    overlap, _ = cv2.intersectConvexConvex(ours, theirs)
-    return overlap <= _MOST_OVERLAP * cv2.contourArea(ours)
+def _are_apart(view: View, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    distances = np.linalg.norm(view.places[ours] - view.places[theirs], axis=-1)
+    return distances > _APART * view.points.frames[ours, 2]
+
+
+def _clone_in(alignment: Alignment, view: View) -> Alignment | None:
+    """The pairs that lead from an area to its clone, unless this is a pattern or a symmetry."""
+    homography, ours, theirs, cosines = alignment
+    alike = cosines >= _ALIKE
+    # A symmetrical thing has points on its axis, which are paired with themselves.
+    if (alike & ~_are_apart(view, ours, theirs)).sum() > 0.05 * alike.sum():
+        return None
+    # A mirroring or a half turn also leads back from the clone. Keep one direction.
+    steps = view.places[theirs] - view.places[ours]
+    kept = alike & (steps @ steps[np.argmax(cosines)] > 0)
+    if kept.sum() < 3 or np.median(cosines[kept]) < _COPIED:
+        return None
+    area, clone = (cv2.convexHull(view.places[rows[kept]]) for rows in (ours, theirs))
+    if cv2.intersectConvexConvex(area, clone)[0] > _MOST_OVERLAP * cv2.contourArea(area):
+        return None
+    return Alignment(homography, ours[kept], theirs[kept], cosines[kept])
 
 
 def _box(view: View, rows: np.ndarray) -> Box:

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 import numpy as np
-from psycopg import Connection
+from psycopg import Connection, errors
 
 from retrieval.duplicates.clones import find_clones
 from retrieval.duplicates.ledger import Ledger
@@ -48,10 +48,10 @@ def find_duplicates(
     with database.connection() as connection, one_thread_per_call():
         index = load_index(connection)
         index.settings.require_verifiable()
+        scope.require_files(connection)
         ensure_indexes(connection)
-        with shared_writer(connection):
-            for sweep in scope.sweeps:
-                enlist(connection, sweep.name, sweep.ours)
+        if not _enlist(connection, scope):
+            return 0
         searches = 0
         for sweep in scope.sweeps:
             sweeper = _Sweeper(database, connection, index, sweep)
@@ -70,7 +70,27 @@ def find_duplicates(
 def count_unsearched(database: Database, scope: Scope) -> int:
     with database.connection() as connection:
         load_index(connection)
-        return sum(count_waiting(connection, sweep.name, sweep.ours) for sweep in scope.sweeps)
+        return _count_waiting(connection, scope)
+
+
+def _count_waiting(connection: Connection, scope: Scope) -> int:
+    return sum(count_waiting(connection, sweep.name, sweep.ours) for sweep in scope.sweeps)
+
+
+def _enlist(connection: Connection, scope: Scope) -> int:
+    """The number of images that are waiting. With none, a role that cannot write is no fault."""
+    count = _count_waiting(connection, scope)
+    try:
+        with shared_writer(connection):
+            for sweep in scope.sweeps:
+                enlist(connection, sweep.name, sweep.ours)
+    except (errors.InsufficientPrivilege, errors.ReadOnlySqlTransaction) as error:
+        if count:
+            raise RetrievalError(
+                "there are images to search for, and this role cannot store matches; "
+                "--stored lists what has been found so far"
+            ) from error
+    return count
 
 
 class _Sweeper:

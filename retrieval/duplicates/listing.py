@@ -52,6 +52,7 @@ class Groups(Sequence[Group]):
         wanted = set(relations or Relation)
         with database.connection() as connection:
             load_index(connection)
+            scope.require_files(connection)
             links = [
                 link
                 for link in read_links(connection, scope.ours, scope.theirs, scope.within)

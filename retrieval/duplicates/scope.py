@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from psycopg import Connection
+
 from retrieval.errors import RetrievalError
 from retrieval.pictures.discovery import absolute
-from retrieval.store.filters import Filter
+from retrieval.store.filters import Filter, require_files
 
 
 class Sweep(NamedTuple):
@@ -57,6 +59,11 @@ class Scope:
         if self.within:
             return [Sweep(self.ours, None)]
         return list(dict.fromkeys([Sweep(self.ours, self.theirs), Sweep(self.theirs, self.ours)]))
+
+    def require_files(self, connection: Connection) -> None:
+        """A mistyped subset must not pass for an audit that found nothing."""
+        for filter in self.ours, self.theirs:
+            require_files(connection, filter)
 
 
 def _name(filter: Filter) -> str:

@@ -140,15 +140,22 @@ def allowed_images(connection: Connection, filter: Filter) -> np.ndarray | None:
     return np.unique(np.frombuffer(packed or b"", ">i4").astype(np.int32))
 
 
-def _why_no_files(connection: Connection, filter: Filter) -> str:
-    def any_file(test: sql.Composable) -> bool:
-        query = sql.SQL("SELECT FROM files WHERE {} LIMIT 1").format(test)
-        return bool(connection.execute(query).rowcount)
+def require_files(connection: Connection, filter: Filter) -> None:
+    """For work whose empty result would pass for good news."""
+    if filter and not _any_file(connection, filter.as_sql()):
+        raise RetrievalError(f"nothing to compare: {_why_no_files(connection, filter)}")
 
+
+def _any_file(connection: Connection, test: sql.Composable) -> bool:
+    query = sql.SQL("SELECT FROM files WHERE {} LIMIT 1").format(test)
+    return bool(connection.execute(query).rowcount)
+
+
+def _why_no_files(connection: Connection, filter: Filter) -> str:
     for condition in filter.conditions:
-        if not any_file(condition.is_applicable()):
+        if not _any_file(connection, condition.is_applicable()):
             what = "a number or a year-first date under" if condition.is_range else "the key"
             return f"no file has {what} {condition.key!r}"
-    if filter.under is not None and not any_file(Filter(under=filter.under).as_sql()):
+    if filter.under is not None and not _any_file(connection, Filter(under=filter.under).as_sql()):
         return f"no file is under {filter.under}"
     return "no file meets every condition"

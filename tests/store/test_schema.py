@@ -38,12 +38,15 @@ def test_the_migrations_produce_the_declared_schema(collection, database, new_co
         assert definitions(declared) == definitions(collection)
 
 
-def test_every_table_and_column_is_explained(collection, database):
+def test_every_table_view_column_and_function_is_explained(collection, database):
     unexplained = """
         SELECT relname, attname
         FROM pg_class AS c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0
         WHERE relnamespace = current_schema()::regnamespace AND relkind IN ('r', 'v')
           AND obj_description(c.oid) || col_description(c.oid, attnum) IS NULL
+        UNION ALL
+        SELECT proname, NULL FROM pg_proc
+        WHERE pronamespace = current_schema()::regnamespace AND obj_description(oid) IS NULL
     """
     assert rows(collection, unexplained) == []
 
