@@ -43,7 +43,7 @@ def paint_album(folder: Path) -> Album:
     for (scene, number), pixels in painted.items():
         save(pixels, path_of(scene, number))
     harbour, balloons = painted["harbour", 2], painted["balloons", 3]
-    save(postcard(harbour, "Wish you were here"), path_of("harbour", "postcard"))
+    save(postcard(harbour[200:, 250:1150], "Wish you were here"), path_of("harbour", "postcard"))
     save(harbour[250:750, 380:1130], path_of("harbour", "detail"))
     save(np.asarray(Image.fromarray(balloons).reduce(2)), path_of("balloons", "small"))
 

@@ -83,3 +83,21 @@ def cli(db, collection, monkeypatch, capsys):
         return status, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture(scope="session")
+def album(tmp_path_factory):
+    """The demo's pictures, its query, and where that was cut."""
+    from retrieval.demo import paint_album
+
+    return paint_album(tmp_path_factory.mktemp("album"))
+
+
+@pytest.fixture(scope="session")
+def album_collection(album, new_collection):
+    """The album, tagged by scene and searched for duplicates. Leave it as you found it."""
+    collection = new_collection()
+    for folder in sorted(album.folder.iterdir()):
+        collection.ingest(folder, tags={"scene": folder.name})
+    collection.find_duplicates()
+    return collection

@@ -1,9 +1,11 @@
 """`retrieval demo`."""
 
+import math
 import signal
-import sys
 import tempfile
 import textwrap
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,8 +14,9 @@ import typer
 
 from retrieval.cli.answers import printed
 from retrieval.cli.options import FormatOption
-from retrieval.cli.output import NOTHING_FOUND, Format, note, print_line
+from retrieval.cli.output import Format, note, print_line
 from retrieval.cli.serve import PortOption, run_server
+from retrieval.errors import RetrievalError
 from retrieval.results import Answer, Evidence
 
 if TYPE_CHECKING:
@@ -48,29 +51,33 @@ def demo(
     say(f"1. Painting pictures into {folder}")
     album = paint_album(folder)
     say("2. Ingesting them into a temporary PostgreSQL")
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        with temporary_collection(album) as pictures:
-            say(
-                f"3. Searching {pictures.status().images} pictures for a crop of "
-                f"{album.source.name}, turned by {ROTATION}° and mirrored"
-            )
-            say("")
-            answer = pictures.search(album.query)
-            list(printed([_shortened(answer) if format == Format.TABLE else answer], format))
-            source = next((r for r in answer.results if r.path == str(album.source)), None)
-            if not (source and source.evidence):
-                raise typer.Exit(NOTHING_FOUND)
-            drawing = draw_result(pictures.database, str(album.query), "query.jpg", None, source)
-            save_drawing(drawing, folder / "match.jpg")
-            for line in _explanation(album, source.evidence):
-                say(line)
-            say(f"See the match: {folder / 'match.jpg'}")
-            if serve:
-                pictures.find_duplicates()
-                run_server(pictures, port)
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+    with _unwinding_when_killed(), temporary_collection(album) as pictures:
+        crop = f"a crop of {album.source.name}, turned by {ROTATION}° and mirrored"
+        say(f"3. Searching {pictures.status().images} pictures for {crop}")
+        say("")
+        answer = pictures.search(album.query)
+        list(printed([_shortened(answer) if format == Format.TABLE else answer], format))
+        source = next((each for each in answer.results if each.path == str(album.source)), None)
+        if not (source and source.evidence):
+            raise RetrievalError(f"the search did not find {album.source}")
+        for line in _explanation(album, source.evidence):
+            say(line)
+        drawing = draw_result(pictures.database, str(album.query), album.query.name, None, source)
+        save_drawing(drawing, folder / "match.jpg")
+        say(f"See the match: {folder / 'match.jpg'}")
+        if serve:
+            pictures.find_duplicates()
+            run_server(pictures, port)
+
+
+@contextmanager
+def _unwinding_when_killed() -> Iterator[None]:
+    """Otherwise closing the terminal would leave the temporary server running."""
+    with ExitStack() as handlers:
+        for number in signal.SIGTERM, signal.SIGHUP:
+            previous = signal.signal(number, signal.default_int_handler)
+            handlers.callback(signal.signal, number, previous)
+        yield
 
 
 def _shortened(answer: Answer) -> Answer:
@@ -81,7 +88,7 @@ def _shortened(answer: Answer) -> Answer:
 def _explanation(album: "Album", evidence: Evidence) -> list[str]:
     from retrieval.viewing.wording import pose
 
-    error = max((((album.outline - evidence.outline) ** 2).sum(axis=1)) ** 0.5)
+    error = max(map(math.dist, album.outline, evidence.outline))
     finding = (
         f"Triangles of keypoints keep their angles when a picture is turned, scaled or mirrored, "
         f"so the query's triangles were looked up in a B-tree. They led to {album.source.name}, "

@@ -47,7 +47,7 @@ def run_server(pictures: "Collection", port: int) -> None:
         try:
             server.warm_up(pictures)
         except RetrievalError as error:
-            note(f"Nothing to search yet: {error}")
+            note(f"Not ready to search: {error}")
         # A token that outlives this process stays out of whatever logs its output.
         print_line(server.url_of(listener) + ("" if given else f"?token={token}"))
         note("Open that URL" + " and enter your RETRIEVAL_TOKEN" * bool(given) + ". Ctrl-C stops.")

@@ -13,7 +13,7 @@ from retrieval.store.database import Database
 from retrieval.store.files import files_of
 from retrieval.store.index import load_index
 from retrieval.store.region_graphs import read_graphs
-from retrieval.store.signatures import read_views
+from retrieval.store.signatures import read_views, snapshot
 from retrieval.viewing.correspondence import stored_triangles
 from retrieval.viewing.originals import original
 
@@ -22,7 +22,7 @@ _MOST_TRIANGLES = 5000
 
 def draw_anatomy(database: Database, image_id: int) -> Image.Image:
     data = original(database, image_id)
-    with database.connection() as connection:
+    with database.connection() as connection, snapshot(connection):
         settings = load_index(connection).settings
         view = read_views(connection, [image_id]).get(image_id)
         if view is None:
@@ -44,9 +44,8 @@ def _keypoints(picture: Picture, frames: np.ndarray) -> Panel:
     panel = Panel(picture, f"{len(frames):,} keypoints, each with its size and orientation")
     panel.dim(0.55)
     for x, y, size, angle in frames:
-        reach = 1.5 * size
-        panel.circle((x, y), reach, ACCENT)
-        panel.polygon([(x, y), (x + reach * np.cos(angle), y + reach * np.sin(angle))], ACCENT)
+        panel.circle((x, y), size, ACCENT)
+        panel.polygon([(x, y), (x + size * np.cos(angle), y + size * np.sin(angle))], ACCENT)
     return panel
 
 

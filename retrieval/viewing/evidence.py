@@ -9,12 +9,13 @@ from PIL import Image
 from retrieval.pictures.drawing import ACCENT, WHITE, Panel, corners_of, hue, sheet
 from retrieval.results import Comparison, Evidence, Result
 from retrieval.store.database import Database
+from retrieval.store.signatures import snapshot
 from retrieval.triangles.views import Box
 from retrieval.viewing import wording
 from retrieval.viewing.correspondence import compared_triangles, matched_triangles, stored_triangles
 from retrieval.viewing.originals import picture_of
 
-_MOST_REGIONS = 8
+_MOST_REGIONS = 6
 
 
 def draw_result(
@@ -24,7 +25,7 @@ def draw_result(
     query = Panel(picture, f"Query: {name}")
     image = Panel(picture_of(result.id, database), f"{result.path} · id {result.id}")
     if result.evidence:
-        with database.connection() as connection:
+        with database.connection() as connection, snapshot(connection):
             triangles = stored_triangles(connection, result.id)
         box = region or (0, 0, picture.width, picture.height)
         _mark_match(query, image, box, result.evidence, triangles)
@@ -66,6 +67,10 @@ def _mark_match(
 
 
 def _mark_regions(query: Panel, image: Panel, pairs: Sequence[dict[str, Any]]) -> None:
-    for number, pair in enumerate(pairs[:_MOST_REGIONS]):
+    def weight(pair: dict[str, Any]) -> float:
+        *_, width, height = pair["query_box"]
+        return pair["likeness"] * (width * height) ** 0.5
+
+    for number, pair in enumerate(sorted(pairs, key=weight, reverse=True)[:_MOST_REGIONS]):
         query.polygon(corners_of(pair["query_box"]), hue(number), 3)
         image.polygon(corners_of(pair["box"]), hue(number), 3)

@@ -54,6 +54,8 @@ def picture_of(
         return decode(original(database, source), pixels)
     if isinstance(source, bytes):
         return decode(source, pixels)
+    if Path(source).is_fifo():
+        raise Offline(f"{source}: a pipe cannot be read again; give it as - on standard input")
     try:
         return decode(read_file(Path(source))[0], pixels)
     except OSError as error:

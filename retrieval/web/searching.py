@@ -14,6 +14,7 @@ from retrieval.search.query import name_of
 from retrieval.search.region_text import parse_region
 from retrieval.search.searcher import BadQuery
 from retrieval.settings import Relation, SearchOptions
+from retrieval.store.signatures import snapshot
 from retrieval.viewing.correspondence import compared_triangles, points_record, stored_triangles
 from retrieval.viewing.originals import original
 from retrieval.web import shapes
@@ -78,7 +79,7 @@ def search(collection: Served, fields: Annotated[SearchFields, _MULTIPART]) -> J
         raise RetrievalError(name + str(error).removeprefix(name_of(source))) from error
     record = replace(answer, query=name).to_dict()
     if fields.points:
-        with collection.database.connection() as connection:
+        with collection.database.connection() as connection, snapshot(connection):
             for result, entry in zip(answer.results, record["results"], strict=True):
                 if result.evidence:
                     entry |= points_record(result.evidence, stored_triangles(connection, result.id))

@@ -2,7 +2,7 @@
 
 import { svg } from "./dom.js";
 
-const MOST_REGIONS = 8;
+const MOST_REGIONS = 6;
 
 /** Bright colours, each far from the ones just before it. */
 export const hue = (number) => `hsl(${(number * 222.5) % 360} 100% 65%)`;
@@ -40,10 +40,13 @@ export function correspondence({ points, triangles }, side) {
   ];
 }
 
-export const largestRegions = (result) => (result.regions ?? []).slice(0, MOST_REGIONS);
+const weight = ({ likeness, query_box: [, , width, height] }) => likeness * (width * height) ** 0.5;
+
+export const bestRegions = (result) =>
+  (result.regions ?? []).toSorted((a, b) => weight(b) - weight(a)).slice(0, MOST_REGIONS);
 
 export const regions = (result, side) =>
-  largestRegions(result).map((pair, number) =>
+  bestRegions(result).map((pair, number) =>
     paired("region", number, cornersOf(side ? pair.box : pair.query_box)),
   );
 

@@ -1,8 +1,9 @@
-// What the page shows is in its URL. An upload cannot be, and rides in the history entry.
+// What the page shows is in its URL. An upload cannot be, so its history entry has a key to it.
 
 import { filled } from "./api.js";
 
 const DEFAULTS = { view: "search", method: "triangles" };
+const uploads = new Map();
 
 export function route() {
   const fields = new URLSearchParams(location.search);
@@ -13,7 +14,7 @@ export function route() {
     region: fields.get("region"),
     where: fields.getAll("where"),
     dismissed: fields.get("dismissed"),
-    upload: history.state?.upload ?? null,
+    upload: uploads.get(history.state) ?? null,
   };
 }
 
@@ -24,7 +25,9 @@ export function urlOf({ upload, ...fields }) {
 }
 
 export function visit(url, upload = null) {
-  history.pushState({ upload }, "", url);
+  const key = crypto.randomUUID();
+  uploads.set(key, upload);
+  history.pushState(key, "", url);
   dispatchEvent(new PopStateEvent("popstate"));
 }
 

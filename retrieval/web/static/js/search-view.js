@@ -72,9 +72,9 @@ async function search(route, signal, top) {
         )
       : heading(
           counted(results.length, "look-alike"),
-          "Ranked, not verified. Boxes mark the regions that correspond.",
+          "Ranked, not verified. Open one to see which regions correspond.",
         ),
-    html("div", { class: "grid" }, results.map(tile)),
+    html("div", { class: region ? "grid" : "grid quiet" }, results.map(tile)),
     ...(isFull ? [more] : []),
   ];
 }

@@ -1,7 +1,7 @@
 // One result beside its query, with the evidence.
 
 import { byId, html } from "./dom.js";
-import { cornersOf, correspondence, hue, largestRegions, outline, regions } from "./marks.js";
+import { cornersOf, correspondence, hue, bestRegions, outline, regions } from "./marks.js";
 import { overlay } from "./overlay.js";
 import { picture } from "./picture.js";
 import { LARGE } from "./previews.js";
@@ -23,7 +23,11 @@ export const closeViewer = () => dialog.close();
 
 function show(index) {
   current = (index + views.length) % views.length;
-  const { query, result, summary = RELATIONS[result.relation] } = views[current];
+  const {
+    query,
+    result,
+    summary = RELATIONS[result.relation] ?? "Ranked, not verified",
+  } = views[current];
   const isOverlay =
     Boolean(result.outline) && byId("layout").querySelector(":checked").value === "overlay";
   byId("viewer-title").textContent = nameOf(result.path);
@@ -63,7 +67,7 @@ function sideBySide(query, result) {
     html(
       "ol",
       { class: "region-pairs" },
-      largestRegions(result).map((pair, number) => regionPair(query, result, pair, number)),
+      bestRegions(result).map((pair, number) => regionPair(query, result, pair, number)),
     ),
   ];
 }

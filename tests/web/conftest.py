@@ -1,0 +1,79 @@
+"""Real servers on the loopback interface, and a headless Chromium if there is one."""
+
+import os
+import shutil
+import threading
+from contextlib import ExitStack, contextmanager
+
+import httpx
+import pytest
+
+from retrieval.web import server
+
+TOKEN = "a-test-token"
+
+_QUIET = (
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    " --disable-component-update --disable-sync"
+)
+
+
+@contextmanager
+def serving(collection):
+    running = server.make_server(collection, TOKEN)
+    with server.listen(0) as listener:
+        url, headers = server.url_of(listener), {"Authorization": f"Bearer {TOKEN}"}
+        thread = threading.Thread(target=running.run, args=[[listener]])
+        thread.start()
+        try:
+            with httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as api:
+                yield api
+        finally:
+            running.should_exit = True
+            thread.join()
+
+
+@pytest.fixture(scope="session")
+def api(album_collection):
+    """A client with the token, of a server on the album."""
+    with serving(album_collection) as client:
+        yield client
+
+
+@pytest.fixture
+def serve():
+    """The same for any collection."""
+    with ExitStack() as servers:
+        yield lambda collection: servers.enter_context(serving(collection))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = os.environ.get("RETRIEVAL_TEST_BROWSER") or next(
+        filter(None, map(shutil.which, names)), None
+    )
+    if not path:
+        pytest.skip("the web page is not tested: install chromium, or set RETRIEVAL_TEST_BROWSER")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=_QUIET.split())
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a server's page. The test fails if a script throws or anything else is contacted."""
+    context, faults = browser.new_context(viewport={"width": 1280, "height": 800}), []
+
+    def open_page(api, query="", token=TOKEN):
+        page, own = context.new_page(), (str(api.base_url), "blob:")
+        page.on("pageerror", faults.append)
+        page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
+        page.goto(f"{api.base_url}?token={token}&{query}")
+        return page
+
+    yield open_page
+    context.close()
+    assert not faults

@@ -1,0 +1,184 @@
+"""The page, driven as a person would."""
+
+import io
+import re
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from retrieval.pictures.samples import paint
+
+ON_SCREEN = """element => {
+    const matrix = element.getScreenCTM();
+    return [...element.points].map(point => point.matrixTransform(matrix)).map(p => [p.x, p.y]);
+}"""
+
+
+@pytest.fixture
+def page(visit, api):
+    return visit(api)
+
+
+def result(page, name):
+    return page.locator("button.card", has_text=name)
+
+
+def frame_of(picture):
+    """The corner and the size of a picture's pixels on screen."""
+    box = picture.locator("image").bounding_box()
+    return np.array([box["x"], box["y"]]), np.array([box["width"], box["height"]])
+
+
+def drawn_outline(picture, size=(1200, 800)):
+    """Where the outline is on screen, in the pixels of the picture beneath it."""
+    corners = picture.locator("polygon.outline:not(.edge)").evaluate(ON_SCREEN)
+    corner, extent = frame_of(picture)
+    return (corners - corner) / extent * size
+
+
+def pixels_of(element):
+    return np.asarray(Image.open(io.BytesIO(element.screenshot())).convert("L"), float)
+
+
+def test_upload_drag_and_open_put_the_outline_on_a_turned_mirrored_match(page, album):
+    with page.expect_file_chooser() as chooser:
+        page.get_by_text("Drop, paste or pick").click()
+    chooser.value.set_files(album.query)
+    card = result(page, album.source.name)
+    expect(card).to_contain_text("mirrored · turned 25°")
+    np.testing.assert_allclose(drawn_outline(card), album.outline, atol=4)
+
+    corner, extent = frame_of(page.locator("#query"))
+    shares = np.array([(0.25, 0.1), (0.9, 0.1), (0.9, 0.7), (0.25, 0.7)])
+    page.mouse.move(*corner + shares[2] * extent)
+    page.mouse.down()
+    page.mouse.move(*corner + shares[0] * extent, steps=3)
+    page.mouse.up()
+    expect(page).to_have_url(re.compile(r"region=\d+,\d+,\d+,\d+"))
+    origin, right, _, below = album.outline
+    expected = origin + shares @ [right - origin, below - origin]
+    np.testing.assert_allclose(drawn_outline(card), expected, atol=5)
+
+    card.click()
+    query, image = page.locator("#viewer figure").all()
+    np.testing.assert_allclose(drawn_outline(image), expected, atol=5)
+    np.testing.assert_allclose(drawn_outline(query, (1, 1)), shares, atol=0.01)
+    triangles = [
+        side.locator(".triangle polygon").first.evaluate(ON_SCREEN) for side in (query, image)
+    ]
+    turns = [np.linalg.det(np.diff(corners, axis=0)) for corners in triangles]
+    assert turns[0] * turns[1] < 0, "a mirrored triangle runs the other way round"
+
+
+@pytest.mark.parametrize("by_the_whole", [False, True])
+def test_the_overlay_shows_the_same_pixels_at_both_ends_of_its_slider(page, album, by_the_whole):
+    page.set_input_files("#file", album.source if by_the_whole else album.query)
+    result(page, "harbour-detail").click()
+    page.get_by_text("Overlay").click()
+    expect(page.locator(".aligned img")).to_have_count(2)
+    ends = []
+    for key in "Home", "End":
+        page.get_by_role("slider").press(key)
+        ends.append(pixels_of(page.locator(".aligned")))
+    assert ends[0].std() > 20
+    assert 0 < np.abs(ends[0] - ends[1]).mean() < 6
+
+
+@pytest.mark.parametrize("event", ["drop", "paste"])
+def test_a_tiff_can_be_dropped_or_pasted(page, album, event):
+    tiff = io.BytesIO()
+    Image.open(album.query).convert("L").save(tiff, "TIFF")
+    page.evaluate(
+        """([type, hex]) => {
+            const data = new DataTransfer();
+            const bytes = Uint8Array.from(hex.match(/../g), byte => parseInt(byte, 16));
+            data.items.add(new File([bytes], "scan.tif"));
+            dispatchEvent(type === "drop" ? new DragEvent(type, { dataTransfer: data })
+                                          : new ClipboardEvent(type, { clipboardData: data }));
+        }""",
+        [event, tiff.getvalue().hex()],
+    )
+    expect(result(page, album.source.name)).to_be_visible()
+    assert pixels_of(page.locator("#query image")).std() > 20
+
+
+def test_a_search_by_stored_image_works_by_keyboard_and_has_a_url(page, album):
+    page.locator("a.card", has_text=album.source.name).press("Enter")
+    for key in "ArrowDown", "Shift+ArrowRight", "Enter":
+        page.get_by_role("application").press(key)
+    expect(page).to_have_url(re.compile(r"/\?id=\d+&region=300,230,630,400$"))
+
+    page.reload()
+    result(page, album.source.name).press("Enter")
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#viewer-title")).to_have_text(re.compile("detail|postcard"))
+    page.keyboard.press("Escape")
+    expect(result(page, album.source.name)).to_be_focused()
+
+
+def test_no_match_leads_to_look_alikes_which_can_be_filtered(page, tmp_path):
+    Image.fromarray(paint("meadow", 6)).save(tmp_path / "new.jpg")
+    page.set_input_files("#file", tmp_path / "new.jpg")
+    page.get_by_role("button", name="Find look-alikes").click()
+    page.get_by_label("Filter by metadata").fill("scene=meadow")
+    page.keyboard.press("Enter")
+    expect(result(page, "")).to_have_text([re.compile("meadow")] * 4)
+    result(page, "").first.click()
+    expect(page.locator("#viewer .region").first).to_be_visible()
+
+    page.go_back()
+    expect(result(page, "")).to_have_count(15)
+
+
+def test_a_dismissed_pair_stays_dismissed_until_it_is_restored(visit, api):
+    page = visit(api, "view=duplicates")
+    pair = page.get_by_role("listitem").filter(has_text="balloons-small")
+    pair.get_by_text("Compare").click()
+    expect(page.locator("#viewer .triangle").first).to_be_visible()
+    page.keyboard.press("Escape")
+    pair.get_by_text("Dismiss").click()
+    expect(pair).to_contain_text("Restore")
+
+    page.reload()
+    expect(page.get_by_role("heading", name="Group 1")).to_be_visible()
+    expect(pair).to_have_count(0)
+    page.get_by_role("link", name="Dismissed pairs").click()
+    pair.get_by_text("Restore").click()
+    page.get_by_text("Back to the groups").click()
+    expect(pair).to_contain_text("Dismiss")
+
+
+def test_names_and_metadata_are_text_and_fit_a_phone(visit, serve, collection, album, tmp_path):
+    markup = "<img src=x onerror=alert(1)>" + "long" * 30
+    path = shutil.copy(album.source, tmp_path / f"{markup}.jpg")
+    collection.ingest(path, tags={"note": markup})
+    path.unlink()
+    page = visit(serve(collection))
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.set_input_files("#file", album.query)
+    expect(result(page, markup)).to_contain_text("Original offline")
+    result(page, markup).click()
+    expect(page.locator("#viewer dd").last).to_have_text(markup)
+    expect(page.locator("img[src=x]")).to_have_count(0)
+    for box in "html", "#viewer":
+        assert page.locator(box).evaluate("box => box.scrollWidth <= box.clientWidth")
+
+
+def test_each_dead_end_says_what_to_do(visit, serve, api, collection, tmp_path):
+    page = visit(serve(collection), token="stale")
+    expect(page.get_by_text("That token was refused")).to_be_visible()
+    page.get_by_label("Token").fill(api.headers["Authorization"].split()[1])
+    page.keyboard.press("Enter")
+    expect(page.locator("#results")).to_contain_text("retrieval ingest")
+
+    page = visit(api)
+    page.set_input_files("#file", {"name": "notes.jpg", "mimeType": "image/jpeg", "buffer": b"?"})
+    expect(page.locator("#results")).to_contain_text("notes.jpg: not a picture")
+    page.route("**/api/search", lambda route: route.abort(), times=1)
+    Image.new("RGB", (200, 200), "teal").save(tmp_path / "plain.png")
+    page.set_input_files("#file", tmp_path / "plain.png")
+    page.get_by_text("Try again").click()
+    expect(page.locator("#results")).to_contain_text("Too little detail")
