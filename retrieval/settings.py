@@ -131,7 +131,7 @@ class IndexSettings:
 _PRESETS = {
     Detail.LOW: IndexSettings(Detail.LOW, pixels=300_000, keypoints=400, triangles=300),
     Detail.NORMAL: IndexSettings(),
-    Detail.HIGH: IndexSettings(Detail.HIGH, pixels=2_000_000, keypoints=3000, triangles=5000),
+    Detail.HIGH: IndexSettings(Detail.HIGH, pixels=2_000_000, keypoints=4000, triangles=5000),
 }
 
 

@@ -63,8 +63,18 @@ def burstiness(descriptors: np.ndarray) -> np.ndarray:
 
 def look_alikes(descriptors: np.ndarray, rows: np.ndarray, cosines: np.ndarray) -> np.ndarray:
     """For each of `rows`, how many descriptors are above its cosine with it."""
-    columns = np.ascontiguousarray(descriptors.T, np.float32)
-    return _count_above(columns, rows.astype(np.intp), np.float32(cosines * LENGTH**2))
+    bars = np.float32(cosines * LENGTH**2)
+    return _count_above(as_columns(descriptors), rows.astype(np.intp), bars)
+
+
+def as_columns(vectors: np.ndarray) -> np.ndarray:
+    """The transpose as float32, padded with zeros to an odd number of cache lines.
+
+    Rows a power of two apart would evict each other from the cache, which triples the time.
+    """
+    columns = np.zeros((vectors.shape[1], (-(-len(vectors) // 16) | 1) * 16), np.float32)
+    columns[:, : len(vectors)] = vectors.T
+    return columns
 
 
 @kernel

@@ -28,6 +28,7 @@ KEYPOINT = np.dtype(
 SMALL = 80_000  # smaller pictures are enlarged towards this area, to find their finest points
 MAX_ZOOM = 2.0
 SIZE_POWER = 0.75
+SAFE_SIZE = 3.0  # larger points are no likelier to survive, and fewer of them fit in a crop
 SPREAD = 0.5  # a point's strength is divided by its rank in its cell to this power
 SPREAD_CELLS = 48
 
@@ -96,7 +97,9 @@ def find_histograms(
     places = found[:, :3] * np.exp2(octave_of, dtype=np.float32)[:, None] + np.float32(
         [0.5, 0.5, 0]
     )
-    best = _spread_order(places, strength(places[:, 2], found[:, 3]), spread)[: settings.keypoints]
+    best = _spread_order(
+        places, strength(np.minimum(places[:, 2], SAFE_SIZE), found[:, 3]), spread
+    )[: settings.keypoints]
 
     def described() -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         for number, octave in enumerate(octaves):

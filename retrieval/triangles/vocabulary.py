@@ -6,7 +6,7 @@ from importlib.resources import files
 import numpy as np
 
 from retrieval.compiled import kernel
-from retrieval.triangles.descriptors import DIMENSIONS, EVEN, LENGTH
+from retrieval.triangles.descriptors import DIMENSIONS, EVEN, LENGTH, as_columns
 
 # K1's radix, the paper's N_L. It is the same for every vocabulary, so that labels can be added
 # without changing stored keys, and a label fits KEYPOINT's two bytes.
@@ -39,15 +39,14 @@ class Vocabulary:
         """The `count` best labels of each descriptor, and their cosines with it, best first."""
         labels = np.empty((len(descriptors), count), np.int32)
         cosines = np.empty((len(descriptors), count), np.float32)
-        _nearest(descriptors, self.words.T.copy(), labels, cosines)
+        _nearest(descriptors, as_columns(self.words), self.size, labels, cosines)
         return labels, cosines
 
 
 @kernel
 def _nearest(
-    descriptors: np.ndarray, columns: np.ndarray, labels: np.ndarray, cosines: np.ndarray
+    descriptors: np.ndarray, columns: np.ndarray, size: int, labels: np.ndarray, cosines: np.ndarray
 ) -> None:
-    size = columns.shape[1]
     own = np.empty(DIMENSIONS, np.float32)
     # A product in the high bits and its word in the low ones: an integer maximum vectorises.
     ranked = np.empty(size, np.int32)
