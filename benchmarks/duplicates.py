@@ -33,7 +33,7 @@ def save(path, pixels, quality=90):
     return path
 
 
-def fragment(photo, host, random):
+def fragment(photo, random):
     """15 to 50% of a photograph. Each edit has one chance in three."""
     mirror, turn, rescale, tilt, fade, paste = random.random(6) < 1 / 3
     whole = np.array(photo.shape[1::-1])
@@ -52,7 +52,9 @@ def fragment(photo, host, random):
     moved = np.column_stack([moved.real - moved.real.min(), moved.imag - moved.imag.min()])
     margin = paste * 0.3 * moved.max(axis=0)
     extent = np.ceil(moved.max(axis=0) + 2 * margin).astype(int)
-    canvas = cv2.resize(host if paste else np.full_like(host, 255), extent)
+    # Blotches for a host, since a photograph from the collection would make a pair of its own.
+    host = random.integers(0 if paste else 255, 256, (20, 20, 3), np.uint8)
+    canvas = cv2.resize(host, extent, interpolation=cv2.INTER_CUBIC)
     warp = cv2.getPerspectiveTransform(np.float32(corners), np.float32(moved + margin))
     cv2.warpPerspective(part, warp, extent, canvas, borderMode=cv2.BORDER_TRANSPARENT)
     return canvas, random.integers(30, 60) if fade else 90
@@ -97,21 +99,27 @@ def run(pictures, paths, **scope):
     return pairs
 
 
+def files_of(pair):
+    return frozenset({Path(pair.a.path), Path(pair.b.path)})
+
+
 def fragments(pictures, photos, scratch, random):
-    # The hosts of pasted fragments stay out of the collection, where they would match too.
-    hosts = [cv2.imread(str(path)) for path in photos[:20]]
-    later, photos = photos[20 : 20 + ADDED_LATER], photos[20 + ADDED_LATER :]
-    planted = set()
-    for number, source in enumerate(photos[:PLANTED]):
-        made = fragment(cv2.imread(str(source)), hosts[number % len(hosts)], random)
-        planted.add(frozenset({source, save(scratch / f"planted/{number}.jpg", *made)}))
+    def plant(folder, sources):
+        for number, source in enumerate(sources):
+            made = fragment(cv2.imread(str(source)), random)
+            yield frozenset({source, save(scratch / f"{folder}/{number}.jpg", *made)})
+
+    planted = set(plant("planted", photos[:PLANTED]))
     pairs = run(pictures, [*photos, scratch / "planted"])
-    found = {frozenset({Path(pair.a.path), Path(pair.b.path)}): pair for pair in pairs}
+    found = {files_of(pair): pair for pair in pairs}
     print(f"Found {len(planted & found.keys())} of {len(planted)} planted pairs")
 
-    pictures.ingest(later)
+    later = set(plant("later", photos[-ADDED_LATER:]))
+    pictures.ingest(scratch / "later")
     with timed(f"Duplicates after {len(later)} more", pictures):
-        print(f"{pictures.find_duplicates()} searches")
+        searches = pictures.find_duplicates()
+    now = {files_of(pair) for group in pictures.duplicates() for pair in group.pairs}
+    print(f"{searches} searches found {len(later & now)} of their sources")
     return [pair for files, pair in found.items() if files not in planted]
 
 

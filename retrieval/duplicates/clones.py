@@ -1,5 +1,7 @@
 """Areas that appear twice in one picture."""
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
@@ -11,17 +13,16 @@ from retrieval.triangles.alignment import Alignment, alignments
 from retrieval.triangles.indexing import Constellation
 from retrieval.triangles.shortlist import seeds_of
 from retrieval.triangles.similarity import pairs_within
-from retrieval.triangles.verification import evidence_of, judge
+from retrieval.triangles.verification import THRESHOLD, Verdict, evidence_of, judge
 from retrieval.triangles.views import Box, View
 
-MOST_CLONES = 10  # in one picture
-
 _PROBES = 4  # for each triangle that an image stores
-_SEEDS = 20
+_ATTEMPTS = 12  # seeds grown in one picture, and so the most clones listed for it
 _APART = 4.0  # sizes; nearer points describe the same pixels
 _ALIKE = 0.85  # a cosine; pairs below it are mostly chance, around the clone's edge
-_COPIED = 0.95  # the median cosine; things that only look alike stay below it
-_MOST_OVERLAP = 0.2  # of an area with its clone; a pattern runs on into its own repeat
+_COPIED = 0.96  # the median cosine; things that only look alike stay below it
+_EXACT = 0.98  # from which half the usual strength is proof enough
+_MOST_TOUCHING = 0.01  # of the pairs; a symmetrical thing meets its mirror image
 
 
 def find_clones(image_id: int, view: View, index: Index) -> list[Match]:
@@ -29,13 +30,11 @@ def find_clones(image_id: int, view: View, index: Index) -> list[Match]:
     view = view._replace(points=view.points._replace(repeats=(view.points.repeats - 1).clip(1)))
     found: list[Match] = []
     explained = np.zeros(len(view.places), bool)
-    for grown in alignments(view.points, view.points, _seeds(view, index), _SEEDS):
-        alignment = _clone_in(grown, view)
-        if alignment is None:
-            continue
+    for alignment in _alignments(view, _seeds(view, index)):
         ours, theirs = alignment.query_rows, alignment.image_rows
         is_known = min(explained[ours].mean(), explained[theirs].mean()) > 0.5
-        if is_known or not (verdict := judge(alignment, view, view)).relation:
+        verdict = judge(alignment, view, view)
+        if is_known or not _is_copy(verdict, view):
             continue
         explained[ours] = explained[theirs] = True
         region = _box(view, ours)
@@ -43,41 +42,56 @@ def find_clones(image_id: int, view: View, index: Index) -> list[Match]:
         verdict = verdict._replace(relation=Relation.SHARED_PART)
         evidence = evidence_of(verdict, view._replace(box=region), view, sim)
         found.append(Match(MatchKey(image_id, image_id, len(found) + 1), evidence, [*region]))
-    return found[:MOST_CLONES]
+    return found
 
 
 def _seeds(view: View, index: Index) -> np.ndarray:
-    """Pairs of like triangles in different places."""
+    """Pairs of like triangles in different places, the closest codes first."""
     constellation = Constellation(view.points, index.vocabulary)
     guesses = constellation.guesses(_PROBES * index.settings.triangles)
     probes, _ = constellation.probes(guesses, TOLERANCES.angle)
     every = constellation.stored(len(constellation.triangles.corners))
     probed, hit = pairs_within(probes, every, TOLERANCES)
-    seeds = seeds_of(probes[probed], every[hit])
+    differing = probes["code"][probed] ^ every["code"][hit]
+    order = np.argsort(np.unpackbits(differing.view(np.uint8)).reshape(-1, 64).sum(axis=1))
+    seeds = seeds_of(probes[probed[order]], every[hit[order]])
     return seeds[_are_apart(view, seeds[:, 0], seeds[:, 1]).all(axis=1)]
+
+
+def _alignments(view: View, seeds: np.ndarray) -> Iterator[Alignment]:
+    """Grow each seed between the two sides of a line that parts its triangles.
+
+    On the whole picture, it would slide into the alignment of each point with itself.
+    """
+    for _ in range(_ATTEMPTS):
+        if not len(seeds):
+            return
+        seed, seeds = seeds[0], seeds[1:]
+        here, there = view.places[seed].mean(axis=1)
+        is_there = (view.places - (here + there) / 2) @ (there - here) > 0
+        is_there[seed[0]], is_there[seed[1]] = False, True
+        near, far = np.flatnonzero(~is_there), np.flatnonzero(is_there)
+        own = np.array([[np.searchsorted(near, seed[0]), np.searchsorted(far, seed[1])]])
+        for grown in alignments(view.points.take(near), view.points.take(far), own, 1):
+            alike = grown.cosines >= _ALIKE
+            ours, theirs = near[grown.query_rows[alike]], far[grown.image_rows[alike]]
+            partners = np.full(len(view.places), -1)
+            partners[ours], partners[theirs] = theirs, ours
+            seeds = seeds[(partners[seeds[:, 0]] != seeds[:, 1]).all(axis=1)]
+            if len(ours) >= 3:
+                yield Alignment(grown.homography, ours, theirs, grown.cosines[alike])
+
+
+def _is_copy(verdict: Verdict, view: View) -> bool:
+    _, ours, theirs, cosines = verdict.alignment
+    likeness, touching = np.median(cosines), 1 - _are_apart(view, ours, theirs).mean()
+    needed = THRESHOLD / 2 if likeness >= _EXACT else THRESHOLD
+    return bool(likeness >= _COPIED and verdict.strength >= needed and touching <= _MOST_TOUCHING)
 
 
 def _are_apart(view: View, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     distances = np.linalg.norm(view.places[ours] - view.places[theirs], axis=-1)
     return distances > _APART * view.points.frames[ours, 2]
-
-
-def _clone_in(alignment: Alignment, view: View) -> Alignment | None:
-    """The pairs that lead from an area to its clone, unless this is a pattern or a symmetry."""
-    homography, ours, theirs, cosines = alignment
-    alike = cosines >= _ALIKE
-    # A symmetrical thing has points on its axis, which are paired with themselves.
-    if (alike & ~_are_apart(view, ours, theirs)).sum() > 0.05 * alike.sum():
-        return None
-    # A mirroring or a half turn also leads back from the clone. Keep one direction.
-    steps = view.places[theirs] - view.places[ours]
-    kept = alike & (steps @ steps[np.argmax(cosines)] > 0)
-    if kept.sum() < 3 or np.median(cosines[kept]) < _COPIED:
-        return None
-    area, clone = (cv2.convexHull(view.places[rows[kept]]) for rows in (ours, theirs))
-    if cv2.intersectConvexConvex(area, clone)[0] > _MOST_OVERLAP * cv2.contourArea(area):
-        return None
-    return Alignment(homography, ours[kept], theirs[kept], cosines[kept])
 
 
 def _box(view: View, rows: np.ndarray) -> Box:

@@ -50,7 +50,8 @@ def partition_by(links: Sequence[Link]) -> Partition:
     for link in filter(is_firm, links):
         partition.join(link.key.image_id, link.key.other_id)
 
-    wholes, shares = defaultdict(set), {}
+    wholes: defaultdict[int, set[int]] = defaultdict(set)
+    shares: dict[int, float] = {}
     for link in links:
         if link.relation in (Relation.INSIDE, Relation.CONTAINS):
             part, whole = link.key[:2] if link.relation == Relation.INSIDE else link.key[1::-1]

@@ -80,7 +80,7 @@ class Groups(Sequence[Group]):
         return list(self._read([self._outlines[index]]))[0]  # noqa: RUF015 (gone: IndexError)
 
     def _count_copies(self, connection: Connection) -> dict[int, int]:
-        counts = {}
+        counts: dict[int, int] = {}
         for ids in chunks(images_with_copies(connection), _IMAGES_AT_ONCE):
             files = Files(connection, ids, self._scope)
             counts |= {id: len(files.identical(id, self._dismissed)) for id in ids}

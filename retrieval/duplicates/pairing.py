@@ -22,6 +22,9 @@ from retrieval.workers import chunks
 
 TOLERANCES = Tolerances(SearchOptions.angle_tolerance, SearchOptions.orientation_tolerance)
 
+_PROBES = (
+    1.3  # for each triangle that an image stores; between a search's first look and its second
+)
 _ROUND = 8  # images verified between two decisions whether to go on
 _MOST_PARTNERS = 500  # for one search, which holds their keypoints; the rest search for themselves
 _OPPOSITE = {Relation.INSIDE: Relation.CONTAINS, Relation.CONTAINS: Relation.INSIDE}
@@ -52,14 +55,14 @@ def find_partners(
 ) -> list[Match]:
     """Two matches for each partner: the image in it, and it in the image.
 
-    When every image is looked for, a pair has two chances, and the narrow look-up is enough.
+    When every image is looked for, a pair has two chances, and one look-up is enough.
     """
     constellation = Constellation(view.points, index.vocabulary)
     matcher = _PairMatcher(
         connection, view, constellation, index.settings, TOLERANCES, allowed, _ROUND,
         image_id=image.image_id, ledger=ledger,
     )  # fmt: skip
-    matcher.glance()
+    matcher.glance(_PROBES)
     if image.thorough:
         matcher.widen()
     partners = _kept(matcher.matches, ledger.room_for_shared_parts(image.image_id))
