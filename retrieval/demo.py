@@ -47,7 +47,7 @@ def paint_album(folder: Path) -> Album:
     save(harbour[250:750, 380:1130], path_of("harbour", "detail"))
     save(np.asarray(Image.fromarray(balloons).reduce(2)), path_of("balloons", "small"))
 
-    crop, outline = turned_crop(harbour, (720, 510), (420, 300), ROTATION, mirrored=True)
+    crop, outline = turned_crop(harbour, (720, 510), (450, 300), ROTATION, mirrored=True)
     return Album(album, save(crop, folder / "query.jpg"), path_of("harbour", 2), outline)
 
 

@@ -45,6 +45,7 @@ def make_server(collection: Collection, token: str) -> uvicorn.Server:
         proxy_headers=False,
         server_header=False,
         ws="none",
+        timeout_keep_alive=300,  # Simple clients fail on a connection that closed between queries.
         timeout_graceful_shutdown=5,
     )
     return uvicorn.Server(config)
