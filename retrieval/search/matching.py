@@ -9,7 +9,8 @@ from retrieval.settings import IndexSettings, Relation
 from retrieval.store.signatures import look_up, read_views
 from retrieval.triangles.codes import MAX_DISTANCE
 from retrieval.triangles.indexing import Constellation
-from retrieval.triangles.pose import mapped
+from retrieval.triangles.keypoints import Points
+from retrieval.triangles.pose import among, mapped
 from retrieval.triangles.retakes import Retake, carried, thinned
 from retrieval.triangles.shortlist import CORNERS, Shortlist
 from retrieval.triangles.similarity import Tolerances
@@ -24,6 +25,11 @@ FIRST_PROBES = 0.6
 WIDE_PROBES = 4.0
 RETAKE_PROBES = 3.0
 THINNED_PROBES = 4.0  # for each point
+
+LENDERS = 4
+LENT_PROBES = 16  # for each point
+LENT_MARGIN = 1.2
+MIN_RECURRENCE = 2
 
 MOST_ENTRIES = 200  # read for one probe
 PATIENCE = 5  # images in a row that fail verification before the rest are given up
@@ -56,6 +62,7 @@ class Matcher:
     misses: dict[int, float] = field(default_factory=dict)
     """The strength of each image that failed verification."""
     _probed: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
+    _lent: Points | None = None
 
     def run(self) -> None:
         self.glance()
@@ -90,6 +97,35 @@ class Matcher:
         guesses = seen.guesses(round(RETAKE_PROBES * self.settings.triangles))
         self._look_up(*self._probes(seen, guesses, rows))
 
+    def follow_shared_parts(self) -> None:
+        """An object that recurs lends its other views, which reach images that the query does not.
+
+        Chum et al., "Total recall". Lent points only find seeds; the query's own are the evidence.
+        """
+        followed: set[int] = set()
+        while len(followed) < LENDERS and len(self.matches) < self.wanted:
+            parts = {id: m for id, m in self.matches.items() if not m.verdict.is_whole}
+            if len(parts) < MIN_RECURRENCE or not parts.keys() - followed:
+                return
+            # Alternately the clearest view, and the one that differs most.
+            by_strength = sorted(parts.keys() - followed, key=lambda id: parts[id].verdict.strength)
+            followed.add(lender := by_strength[len(followed) % 2 - 1])
+            self._borrow_from(parts[lender])
+
+    def _borrow_from(self, lender: Candidate) -> None:
+        alignment, places = lender.verdict.alignment, lender.image.places
+        paired = places[alignment.image_rows]
+        middle = paired.mean(axis=0)
+        part = lender.image.points.take(among(middle + LENT_MARGIN * (paired - middle), places))
+        self._lent = carried(part, np.linalg.inv(alignment.homography))
+        seen = Constellation(part, self.constellation.vocabulary)
+        count = len(part.frames)
+        guesses = seen.guesses(
+            min(LENT_PROBES * count, round(WIDE_PROBES * self.settings.triangles))
+        )
+        self._look_up(*self._probes(seen, guesses, len(self.query.places) + np.arange(count)))
+        self._lent = None
+
     @property
     def has_whole_match(self) -> bool:
         return any(match.verdict.is_whole for match in self.matches.values())
@@ -102,7 +138,9 @@ class Matcher:
             batch, waiting = waiting[: PATIENCE - failures], waiting[PATIENCE - failures :]
             images = read_views(self.connection, batch)
             for image_id in batch:
-                verdict = verify(self.query, images[image_id], shortlist.seeds(image_id))
+                verdict = verify(
+                    self.query, images[image_id], shortlist.seeds(image_id), self._lent
+                )
                 if verdict and verdict.relation:
                     self.matches[image_id] = Candidate(images[image_id], verdict)
                     found += not self.relations or verdict.relation in self.relations
@@ -141,7 +179,8 @@ class Matcher:
         hits = look_up(self.connection, probes, self.tolerances, MAX_DISTANCE, most)
         if self.allowed is not None:
             hits = hits[np.isin(hits["image_id"], self.allowed)]
-        shortlist = Shortlist(hits, probes, pivots, self.query.points.repeats)
+        points = self.query.points.joined(self._lent) if self._lent else self.query.points
+        shortlist = Shortlist(hits, probes, pivots, points.repeats)
         for image_id, votes in zip(shortlist.ids[: self.wanted], shortlist.votes, strict=False):
             self.votes[image_id] = self.votes.get(image_id, 0) + votes
         shortlist.drop_below(MIN_VOTES)

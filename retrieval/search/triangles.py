@@ -39,6 +39,7 @@ def rank(search: Search) -> list[Hit]:
             matcher.look_again(retake)
             if matcher.has_whole_match:
                 break
+    matcher.follow_shared_parts()
 
     scores = _scores(matcher)
     best = sorted(scores, key=lambda id: (-scores[id], id))[: options.top]

@@ -39,11 +39,16 @@ class Alignment(NamedTuple):
     """Between the descriptors of each pair."""
 
 
-def alignments(query: Points, image: Points, seeds: np.ndarray, most: int) -> Iterator[Alignment]:
+def alignments(
+    query: Points, image: Points, seeds: np.ndarray, most: int, lent: Points | None = None
+) -> Iterator[Alignment]:
     """Grow up to `most` seeds, skipping those that an earlier alignment took in.
 
-    `seeds` (n, 2, 3) holds triangles of the query and of the image, corner for corner.
+    `seeds` (n, 2, 3) holds triangles of the query and of the image, corner for corner. A seed
+    may use `lent` points, numbered after the query's. They give a pose but are never paired.
     """
+    own = len(query.frames)
+    query = query.joined(lent) if lent else query
     seeds = np.ascontiguousarray(seeds, np.int32)
     hands, likeness = np.empty(len(seeds), np.float32), np.empty(len(seeds), np.float32)
     _inspect(
@@ -60,14 +65,17 @@ def alignments(query: Points, image: Points, seeds: np.ndarray, most: int) -> It
         partners[seeds[seed, 0]] = seeds[seed, 1]
         cosines, homography = np.ones(len(partners), np.float32), np.empty((3, 3))
         _grow(
-            (query.frames, query.descriptors, image.frames, image.descriptors, by_x),
+            (query.frames, query.descriptors[:own], image.frames, image.descriptors, by_x),
             hands[seed], partners, cosines, homography,
         )  # fmt: skip
         (rows,) = np.nonzero(partners >= 0)
         if len(rows) >= 3:
             yield Alignment(homography, rows, partners[rows], cosines[rows])
         waiting = waiting[1:]
-        waiting = waiting[(partners[seeds[waiting, 0]] != seeds[waiting, 1]).all(axis=1)]
+        if lent:  # its pairs are not among the partners, so go by the image's points alone
+            waiting = waiting[~np.isin(seeds[waiting, 1], partners).any(axis=1)]
+        else:
+            waiting = waiting[(partners[seeds[waiting, 0]] != seeds[waiting, 1]).all(axis=1)]
         if not len(waiting):
             return
 
@@ -140,6 +148,7 @@ def _collect(
     count = 0
     for n in range(len(query)):
         partners[n] = -1
+    for n in range(len(query_descriptors)):
         x, y = query[n, 0], query[n, 1]
         w = h[2, 0] * x + h[2, 1] * y + h[2, 2]
         if w < 0.1:  # near the horizon, or behind it

@@ -7,6 +7,7 @@ import numpy as np
 
 from retrieval.settings import Relation
 from retrieval.triangles.alignment import Alignment
+from retrieval.triangles.keypoints import Points
 from retrieval.triangles.views import View
 
 WHOLE = 0.9  # the share of a picture that counts as all of it
@@ -62,19 +63,16 @@ def relation_of(alignment: Alignment, query: View, image: View) -> Relation:
     in_image = image.holds(mapped(alignment.homography, query.places))
     back = mapped(np.linalg.inv(alignment.homography), image.places)
     in_query = query.holds(back)
-    # Detail too fine for the other picture to show is no disagreement.
     scale = pose_of(alignment, query).scale
-    query_sizes, image_sizes = query.points.frames[:, 2] * scale, image.points.frames[:, 2]
-    finest = max(query_sizes.min(), image_sizes.min())
     cells = min(len(alignment.query_rows) / _PAIRS_PER_CELL, _MOST_CELLS)
     side = (overlap / cells) ** 0.5 / scale
     paired = query.places[alignment.query_rows]
-    # Nor is a blank margin, such as the corners of a turned picture.
-    query_detail = query.places[in_image & (query_sizes >= finest)]
-    image_detail = back[in_query & (image_sizes >= finest)]
+    ours, theirs = _comparable(query.points.take(in_image), image.points.take(in_query), scale)
+    query_detail, image_detail = query.places[in_image][ours], back[in_query][theirs]
+    # A blank margin, such as the corners of a turned picture, is no disagreement.
     details = (
-        query_detail[_among(back[in_query], query_detail)],
-        image_detail[_among(query.places[in_image], image_detail)],
+        query_detail[among(back[in_query], query_detail)],
+        image_detail[among(query.places[in_image], image_detail)],
     )
     if any(_share_near(paired, detail, side) < MIN_AGREEMENT for detail in details):
         return Relation.SHARED_PART
@@ -90,7 +88,21 @@ def relation_of(alignment: Alignment, query: View, image: View) -> Relation:
     return Relation.INSIDE if in_image.mean() >= WHOLE else Relation.SHARED_PART
 
 
-def _among(bounds: np.ndarray, places: np.ndarray) -> np.ndarray:
+def _comparable(query: Points, image: Points, scale: float) -> tuple[np.ndarray, np.ndarray]:
+    """Which points of each are not too fine or too faint for the other picture to have kept."""
+    sizes = query.frames[:, 2] * scale, image.frames[:, 2]
+    finest = max(size.min(initial=np.inf) for size in sizes)
+    faintest = max(
+        np.sort(each.contrast)[len(each.contrast) // 4 :].min(initial=np.inf)
+        for each in (query, image)
+    )
+    return (
+        (sizes[0] >= finest) & (query.contrast >= faintest),
+        (sizes[1] >= finest) & (image.contrast >= faintest),
+    )
+
+
+def among(bounds: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Which places lie in the convex hull of `bounds`."""
     if not len(bounds):
         return np.zeros(len(places), bool)

@@ -47,10 +47,12 @@ class Verdict(NamedTuple):
         return self.relation not in (None, Relation.SHARED_PART)
 
 
-def verify(query: View, image: View, seeds: np.ndarray) -> Verdict | None:
+def verify(
+    query: View, image: View, seeds: np.ndarray, lent: Points | None = None
+) -> Verdict | None:
     """The best alignment that grows from these pairs of triangles, if any grows."""
     best = None
-    for alignment in alignments(query.points, image.points, seeds, _SEEDS):
+    for alignment in alignments(query.points, image.points, seeds, _SEEDS, lent):
         verdict = judge(alignment, query, image)
         if verdict.is_whole:
             return verdict
