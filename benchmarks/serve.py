@@ -121,7 +121,8 @@ def main() -> None:
                     load(process, url, queries, given.clients, given.seconds)
                 server.stop(Path(folder))
                 server.ensure_running(Path(folder))
-                print(f"After a database restart: {Client(url).search(queries[0])['status']}")
+                same = Client(url).search(queries[0]) == collection.search(queries[0]).to_dict()
+                print(f"After a database restart: {'the same answer' if same else 'FAILED'}")
         finally:
             server.stop(Path(folder))
 

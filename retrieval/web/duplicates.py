@@ -1,9 +1,10 @@
 """Reviewing what `retrieval duplicates` has found."""
 
+import os
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from retrieval.store.index import load_index
 from retrieval.store.matches import MatchKey, read_matches
@@ -15,14 +16,17 @@ from retrieval.web.replies import Json
 
 router = APIRouter(prefix="/duplicates")
 
+# JSON can spell text that no file name is; encoding that fails, and so refuses it.
+StoredPath = Annotated[str, AfterValidator(lambda path: os.fsdecode(os.fsencode(path)))]
+
 
 class Dismissal(BaseModel):
     """A pair as it is listed. Identical files share an id, so only their paths can name them."""
 
     model_config = ConfigDict(extra="forbid")
 
-    a: str
-    b: str
+    a: StoredPath
+    b: StoredPath
     undo: bool = False
 
 

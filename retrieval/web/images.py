@@ -24,10 +24,7 @@ router = APIRouter()
 Side = Annotated[int, Query(ge=16, le=4096, description="The most pixels across and down.")]
 
 _PREVIEW_SIDE = 1600
-
-
-class Jpeg(Response):
-    media_type = "image/jpeg"
+_JPEG: dict[int | str, dict[str, Any]] = {200: {"content": {"image/jpeg": {}}}}
 
 
 @router.get("/status", response_model=shapes.CollectionStatus)
@@ -65,8 +62,8 @@ def image(collection: Served, id: Id) -> Json:
     return Json(records[0])
 
 
-@router.get("/images/{id}/preview", response_class=Jpeg)
-def stored_preview(collection: Served, id: Id, side: Side = _PREVIEW_SIDE) -> Jpeg:
+@router.get("/images/{id}/preview", response_class=Response, responses=_JPEG)
+def stored_preview(collection: Served, id: Id, side: Side = _PREVIEW_SIDE) -> Response:
     """An upright JPEG, whatever the original's format; 410 if that is offline.
 
     The headers `Original-Width` and `Original-Height` give the size that coordinates refer to.
@@ -74,8 +71,8 @@ def stored_preview(collection: Served, id: Id, side: Side = _PREVIEW_SIDE) -> Jp
     return _preview(original(collection.searcher.database, id), side)
 
 
-@router.post("/preview", response_class=Jpeg)
-def uploaded_preview(image: UploadFile) -> Jpeg:
+@router.post("/preview", response_class=Response, responses=_JPEG)
+def uploaded_preview(image: UploadFile) -> Response:
     """The same for an upload, which is not kept."""
     try:
         return _preview(image.file.read(), _PREVIEW_SIDE)
@@ -83,10 +80,10 @@ def uploaded_preview(image: UploadFile) -> Jpeg:
         raise RetrievalError(f"{image.filename}: {error}") from error
 
 
-def _preview(data: bytes, side: int) -> Jpeg:
+def _preview(data: bytes, side: int) -> Response:
     picture = decode(data, side**2 // 2)
     size = {"Original-Width": str(picture.width), "Original-Height": str(picture.height)}
-    return Jpeg(preview(picture, side), headers=size)
+    return Response(preview(picture, side), headers=size, media_type="image/jpeg")
 
 
 def _records(

@@ -15,7 +15,7 @@ export function notice(title, advice, ...actions) {
 
 /** The server's message, with a way to try again if the request was not at fault. */
 export function failure(error, retry, ...remedies) {
-  const message = `${error.message.replace(/--(where|region|method)/, "$1")}.`;
+  const message = sentence(error.message.replace(/^--(where|region)/, "$1"));
   const isRefusal = error.status >= 400 && error.status < 500;
   const element = isRefusal
     ? notice("Nothing to show", message, ...remedies)
@@ -47,6 +47,9 @@ export function loading(title) {
     html("div", { class: "grid" }, blanks),
   );
 }
+
+/** A leading file name keeps its case. */
+const sentence = (text) => `${text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase())}.`;
 
 /** Text between backticks is a command. */
 export const withCode = (text) =>
