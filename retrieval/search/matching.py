@@ -31,7 +31,7 @@ LENT_PROBES = 16  # for each point
 LENT_MARGIN = 1.2
 MIN_RECURRENCE = 2
 
-MOST_ENTRIES = 200  # read for one probe
+MOST_ENTRIES = 32  # read for one probe; a commoner key says little
 PATIENCE = 5  # images in a row that fail verification before the rest are given up
 MIN_VOTES = 0.3  # one hit with a distant code is not worth fetching an image for
 MIN_UNEXPLAINED = 0.1  # of the query's points, for a wider look
@@ -63,6 +63,7 @@ class Matcher:
     """The strength of each image that failed verification."""
     _probed: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
     _lent: Points | None = None
+    _most_entries: int = MOST_ENTRIES
 
     def run(self) -> None:
         self.glance()
@@ -175,7 +176,7 @@ class Matcher:
 
     def _look_up(self, probes: np.ndarray, pivots: np.ndarray) -> None:
         # A limit could use itself up on images that the filter leaves out.
-        most = MOST_ENTRIES if self.allowed is None else None
+        most = self._most_entries if self.allowed is None else None
         hits = look_up(self.connection, probes, self.tolerances, MAX_DISTANCE, most)
         if self.allowed is not None:
             hits = hits[np.isin(hits["image_id"], self.allowed)]
@@ -185,3 +186,7 @@ class Matcher:
             self.votes[image_id] = self.votes.get(image_id, 0) + votes
         shortlist.drop_below(MIN_VOTES)
         self.verify_shortlist(shortlist)
+        if most and most / 4 < len(self.matches) < self.wanted:
+            # It is copies that crowd these keys, and more of them may lie past the limit.
+            self._most_entries *= 8
+            self._look_up(probes, pivots)

@@ -112,12 +112,14 @@ def among(bounds: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 
 def _share_near(paired: np.ndarray, places: np.ndarray, side: float) -> float:
-    """The share of the places whose cell, in a grid of this side, holds a paired point."""
+    """The share of the places whose cell, in a grid of this side, holds a paired point.
+
+    Crowded cells count for less than their points, so that lettering does not decide it.
+    """
     cells = (np.concatenate([paired, places]) / side).astype(np.intp) % 64
     numbers = cells[:, 0] * 64 + cells[:, 1]
-    occupied = np.zeros(64 * 64, bool)
-    occupied[numbers[: len(paired)]] = True
-    return float(occupied[numbers[len(paired) :]].mean()) if len(places) else 1.0
+    weights = np.sqrt(np.bincount(numbers[len(paired) :], minlength=64 * 64))
+    return weights[np.unique(numbers[: len(paired)])].sum() / weights.sum() if len(places) else 1.0
 
 
 def _tangent(alignment: Alignment, query: View) -> np.ndarray:

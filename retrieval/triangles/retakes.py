@@ -1,8 +1,9 @@
 """Other ways to see a query, for when the first finds nothing.
 
-A faint part of a busy picture loses all its keypoints to the rest, and a steep viewpoint changes
-every descriptor. So the query is described again more densely, and then squeezed along a few
-directions (Morel and Yu, "ASIFT: a new framework for fully affine invariant image comparison").
+A faint part of a busy picture loses its keypoints to the rest, a flash washes detail out, and a
+steep viewpoint changes every descriptor. So the query is described again more densely, then with
+its highlights stretched, and then squeezed along a few directions (Morel and Yu, "ASIFT: a new
+framework for fully affine invariant image comparison").
 """
 
 from collections.abc import Iterator
@@ -22,7 +23,9 @@ DENSITY = 2
 EVEN_SPREAD = 1.25
 TILT = 1.6
 TILT_DIRECTIONS = 3
-TILTED_PIXELS = 400_000  # smaller pictures are rarely camera shots, and cannot spare the pixels
+SHOT_PIXELS = 400_000  # smaller pictures are rarely camera shots, and cannot spare the pixels
+
+_HIGHLIGHTS = np.uint8(255 * np.linspace(0, 1, 256) ** 2.5)
 
 
 class Retake(NamedTuple):
@@ -53,9 +56,12 @@ def retakes(pixels: np.ndarray, to_query: np.ndarray, settings: IndexSettings) -
     found = find_keypoints(pixels, dense, EVEN_SPREAD)
     yield Retake(Points.unpack(found, width, height), to_query, EVEN_SPREAD)
 
-    if width * height < TILTED_PIXELS:
+    if width * height < SHOT_PIXELS:
         return
-    zoom = (min(TILTED_PIXELS, settings.pixels) * TILT / (width * height)) ** 0.5
+    found = find_keypoints(cv2.LUT(pixels, _HIGHLIGHTS), settings, SPREAD / 2)
+    yield Retake(Points.unpack(found, width, height), to_query, SPREAD / 2)
+
+    zoom = (min(SHOT_PIXELS, settings.pixels) * TILT / (width * height)) ** 0.5
     if zoom < 1:
         size = (round(width * zoom), round(height * zoom))
         to_query = to_query @ np.diag([width / size[0], height / size[1], 1])

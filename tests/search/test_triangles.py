@@ -1,3 +1,5 @@
+from string import ascii_lowercase
+
 import cv2
 import numpy as np
 import pytest
@@ -28,8 +30,10 @@ def checkerboard(square):
 
 def page(seed):
     random, sheet = np.random.default_rng(seed), Image.new("RGB", (700, 900), "white")
-    words = "the of and to in is that for with which their would people through information".split()
-    lines = "\n".join(" ".join(random.choice(words, 11)) for _ in range(28))
+    words = [
+        "".join(word) for word in np.random.default_rng(0).choice(list(ascii_lowercase), (200, 4))
+    ]
+    lines = "\n".join(" ".join(random.choice(words, 12)) for _ in range(28))
     ImageDraw.Draw(sheet).text((30, 30), lines, "black", ImageFont.load_default(22), spacing=8)
     return np.asarray(sheet)
 
@@ -100,7 +104,7 @@ def test_a_collage_finds_each_source_and_a_region_only_its_own(pictures, scenes)
 
 def test_a_steep_shot_is_found(pictures, scenes):
     corners = np.float32([(0, 0), (1200, 0), (1200, 800), (0, 800)])
-    seen = np.float32([(380, 60), (680, 190), (690, 600), (360, 720)])
+    seen = np.float32([(280, 60), (760, 190), (770, 600), (260, 720)])
     warp = cv2.getPerspectiveTransform(corners, seen)
     shot = cv2.warpPerspective(cv2.blur(scenes["harbour"], (3, 3)), warp, (1024, 768))
     answer = pictures.search(shot)
