@@ -166,7 +166,7 @@ def draw_sheets(pairs, folder):
     cells += [np.full_like(cell, 255) for cell in cells[:1]] * (-len(cells) % (rows * columns))
     lines = [np.hstack(cells[first : first + columns]) for first in range(0, len(cells), columns)]
     for first in range(0, len(lines), rows):
-        save(folder / f"sheet{first // rows}.jpg", np.vstack(lines[first : first + rows]))
+        save(folder / f"sheet{first // rows}.png", np.vstack(lines[first : first + rows]))
 
 
 def main():

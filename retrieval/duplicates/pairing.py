@@ -22,9 +22,8 @@ from retrieval.workers import chunks
 
 TOLERANCES = Tolerances(SearchOptions.angle_tolerance, SearchOptions.orientation_tolerance)
 
-_PROBES = (
-    1.3  # for each triangle that an image stores; between a search's first look and its second
-)
+_PROBES = 1.3  # for each triangle that an image stores
+_MIN_VOTES = 0.8  # above a search's, since most images have nothing to find
 _ROUND = 8  # images verified between two decisions whether to go on
 _MOST_PARTNERS = 500  # for one search, which holds their keypoints; the rest search for themselves
 _OPPOSITE = {Relation.INSIDE: Relation.CONTAINS, Relation.CONTAINS: Relation.INSIDE}
@@ -37,6 +36,7 @@ class _PairMatcher(Matcher):
 
     def verify_shortlist(self, shortlist: Shortlist) -> None:
         """Go on for as long as there are whole matches. Shared parts could go on for ever."""
+        shortlist.drop_below(_MIN_VOTES)
         for ids in chunks(self.ledger.worth_verifying(self.image_id, shortlist.ids), _ROUND):
             shortlist.ids = ids
             super().verify_shortlist(shortlist)
@@ -77,8 +77,8 @@ def find_partners(
         evidence = evidence_of(partner.verdict, view, partner.image, sim)
         matches.append(Match(MatchKey(own_id, id), evidence))
 
-        theirs = Constellation(partner.image.points, index.vocabulary)
-        sim = theirs.similarity(stored[own_id], count, TOLERANCES)
+        # SIM pairs triangles one to one, so from the other side only its divisor differs.
+        sim = min(sim * len(stored[own_id]) / len(stored[id]), 1)
         evidence = evidence_of(_reversed(partner.verdict), partner.image, view, sim)
         matches.append(Match(MatchKey(id, own_id), evidence))
     return matches
