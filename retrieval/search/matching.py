@@ -20,15 +20,16 @@ from retrieval.triangles.views import View
 if TYPE_CHECKING:
     from psycopg import Connection
 
-# Probes, for each triangle that an image stores.
+# Probes for each triangle that an image stores.
 FIRST_PROBES = 0.6
 WIDE_PROBES = 4.0
-RETAKE_PROBES = 3.0
-THINNED_PROBES = 4.0  # for each point
+# Probes for each point.
+THINNED_PROBES = 4.0
+RETAKE_PROBES = 2.5
+LENT_PROBES = 16
 
 LENDERS = 4
-LENT_PROBES = 16  # for each point
-LENT_MARGIN = 1.2
+LENT_MARGIN = 1.2  # a lender's verified hull is enlarged by this
 MIN_RECURRENCE = 2
 
 MOST_ENTRIES = 32  # read for one probe; a commoner key says little
@@ -95,7 +96,7 @@ class Matcher:
         rows = len(self.query.places) + np.arange(inside.sum())
         self.query = View(self.query.points.joined(points.take(inside)), self.query.box)
         seen = Constellation(retake.seen.take(inside), self.constellation.vocabulary, retake.spread)
-        guesses = seen.guesses(round(RETAKE_PROBES * self.settings.triangles))
+        guesses = seen.guesses(round(RETAKE_PROBES * len(rows)))
         self._look_up(*self._probes(seen, guesses, rows))
 
     def follow_shared_parts(self) -> None:
