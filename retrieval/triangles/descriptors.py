@@ -16,7 +16,7 @@ EVEN = DIMENSIONS // 2
 LENGTH = 200  # every descriptor's norm, which makes good use of a signed byte
 LOOK_ALIKE = 0.85  # the cosine above which two points of one picture repeat each other
 
-MIRROR_SIGNS = np.int8([1] * EVEN + [-1] * (DIMENSIONS - EVEN))
+MIRROR_SIGNS = np.array([1] * EVEN + [-1] * (DIMENSIONS - EVEN), np.int8)
 
 
 @cache
@@ -63,7 +63,7 @@ def burstiness(descriptors: np.ndarray) -> np.ndarray:
 
 def look_alikes(descriptors: np.ndarray, rows: np.ndarray, cosines: np.ndarray) -> np.ndarray:
     """For each of `rows`, how many descriptors are above its cosine with it."""
-    bars = np.float32(cosines * LENGTH**2)
+    bars = (cosines * LENGTH**2).astype(np.float32)
     return _count_above(as_columns(descriptors), rows.astype(np.intp), bars)
 
 

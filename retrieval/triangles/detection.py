@@ -50,7 +50,8 @@ def extrema(octave: np.ndarray) -> np.ndarray:
     found = np.empty((octave[0].size // 16, 4), np.float32)
     rows = np.zeros((3, LEVELS, octave.shape[2]), np.float32)
     peaks = np.zeros(octave.shape[2], np.bool_)
-    return found[: _scan(octave, np.float32(_SIGMAS**4), MIN_CONTRAST**2, rows, peaks, found)]
+    gains = (_SIGMAS**4).astype(np.float32)
+    return found[: _scan(octave, gains, MIN_CONTRAST**2, rows, peaks, found)]
 
 
 @kernel
@@ -92,7 +93,7 @@ def _respond(plane: np.ndarray, y: int, gain: float, response: np.ndarray) -> No
 
 @kernel
 def _mark_peaks(
-    above: np.ndarray, here: np.ndarray, below: np.ndarray, floor: float, peaks: np.ndarray
+    above: np.ndarray, here: np.ndarray, below: np.ndarray, floor: np.float32, peaks: np.ndarray
 ) -> None:
     for x in range(len(here) - 2):
         centre = here[x + 1]
@@ -122,6 +123,6 @@ def _refine(rows: np.ndarray, level: int, y: int, x: int, point: np.ndarray) -> 
 
 
 @kernel
-def _vertex(before: float, peak: float, after: float) -> float:
+def _vertex(before: np.float32, peak: np.float32, after: np.float32) -> np.floating:
     """Where a parabola through three samples tops out, in [-0.5, 0.5]."""
     return 0.5 * (after - before) / ((peak - before) + (peak - after) + 1e-12)

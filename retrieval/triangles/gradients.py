@@ -32,10 +32,10 @@ def _bell(count: int, sigma: float) -> np.ndarray:
 
 
 _cell_offsets = (np.arange(_GRID) + 0.5) * CELLS / _GRID - 0.5 - np.arange(CELLS)[:, None]
-_POOLING = np.float32(np.maximum(0, 1 - abs(_cell_offsets)) * _bell(_GRID, _GRID / 2))
-_WINDOW = np.float32(np.outer(_bell(_ORIENTATION_GRID, 2.4), _bell(_ORIENTATION_GRID, 2.4)))
-_COS = np.float32(np.cos(np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS))
-_SIN = np.float32(np.sin(np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS))
+_POOLING = (np.maximum(0, 1 - abs(_cell_offsets)) * _bell(_GRID, _GRID / 2)).astype(np.float32)
+_WINDOW = np.outer(_bell(_ORIENTATION_GRID, 2.4), _bell(_ORIENTATION_GRID, 2.4)).astype(np.float32)
+_COS = np.cos(np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS).astype(np.float32)
+_SIN = np.sin(np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS).astype(np.float32)
 _REACH = np.float32(np.cos(np.radians(55)))  # a gradient counts for directions this near to it
 
 
@@ -75,7 +75,7 @@ def _describe(
 
 @kernel
 def _sample(
-    plane: np.ndarray, x: float, y: float, step: float, angle: float, patch: np.ndarray
+    plane: np.ndarray, x: float, y: float, step: float, angle: np.float32, patch: np.ndarray
 ) -> None:
     """Fill `patch` bilinearly around (x, y); the plane's border repeats outwards."""
     height, width = plane.shape
@@ -141,7 +141,7 @@ def _orient(patch: np.ndarray, scratch: np.ndarray, angles: np.ndarray) -> int:
 
 
 @kernel
-def _turns(y: float, x: float) -> float:
+def _turns(y: np.float32, x: np.float32) -> np.float32:
     """atan2 as a share of a full turn, within 0.3°. Unlike the library's, this vectorises."""
     ratio = min(abs(x), abs(y)) / (max(abs(x), abs(y)) + np.float32(1e-12))
     turns = ratio * (np.float32(0.1685) - np.float32(0.0435) * ratio)

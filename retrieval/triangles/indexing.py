@@ -45,7 +45,7 @@ class Constellation:
         corners = self.triangles.corners
         rows = np.arange(len(corners)) if among is None else np.flatnonzero(among[corners[:, 0]])
         rows = rows[:count]
-        costs = np.float32(self.triangles.costs[rows])[:, None]
+        costs = self.triangles.costs[rows, None].astype(np.float32)
         for corner in range(3):
             costs = costs + self._label_costs[corner][corners[rows, corner]]
         best = np.argpartition(costs.ravel(), min(count, costs.size) - 1)[:count]
@@ -60,7 +60,7 @@ class Constellation:
         return rows, corners[source, 0]
 
     def similarity(self, stored: np.ndarray, count: int, tolerances: Tolerances) -> float:
-        """SIM with an image's signatures, by the `count` triangles that this picture would store."""
+        """SIM with an image's signatures, by the `count` triangles that we would store."""
         corners = self.triangles.corners[:count]
         labels = self.labels[corners, 0]
         rows, source = signatures.probes(self.points.frames, corners, labels, tolerances.angle)

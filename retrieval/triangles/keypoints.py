@@ -48,7 +48,7 @@ class Points(NamedTuple):
     @classmethod
     def unpack(cls, keypoints: np.ndarray, width: float, height: float) -> "Points":
         packed = keypoints.view("<u2").reshape(-1, KEYPOINT.itemsize // 2)[:, :4]
-        units = np.float32([width, height, max(width, height), 2 * np.pi]) / UNIT
+        units = np.array([width, height, max(width, height), 2 * np.pi], np.float32) / UNIT
         return cls(
             packed * units,
             np.array(keypoints["descriptor"]),
@@ -94,9 +94,8 @@ def find_histograms(
     local = [detection.extrema(octave) for octave in octaves]
     octave_of = np.repeat(np.arange(len(local)), [len(points) for points in local])
     found = np.concatenate(local)
-    places = found[:, :3] * np.exp2(octave_of, dtype=np.float32)[:, None] + np.float32(
-        [0.5, 0.5, 0]
-    )
+    to_centre = np.array([0.5, 0.5, 0], np.float32)
+    places = found[:, :3] * np.exp2(octave_of, dtype=np.float32)[:, None] + to_centre
     best = _spread_order(
         places, strength(np.minimum(places[:, 2], SAFE_SIZE), found[:, 3]), spread
     )[: settings.keypoints]
@@ -120,7 +119,8 @@ def _working_copy(pixels: np.ndarray, most: int) -> tuple[np.ndarray, float]:
     zoom = min((most / grey.size) ** 0.5, max(1, min(MAX_ZOOM, (SMALL / grey.size) ** 0.5)))
     height, width = (max(1, round(side * zoom)) for side in grey.shape)
     interpolation = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
-    return cv2.resize(np.float32(grey), (width, height), interpolation=interpolation), zoom
+    levels = np.asarray(grey, np.float32)
+    return cv2.resize(levels, (width, height), interpolation=interpolation), zoom
 
 
 def strength(size: np.ndarray, contrast: np.ndarray) -> np.ndarray:

@@ -107,7 +107,7 @@ def among(bounds: np.ndarray, places: np.ndarray) -> np.ndarray:
     if not len(bounds):
         return np.zeros(len(places), bool)
     hull = cv2.convexHull(bounds)[:, 0]
-    inwards = (np.roll(hull, -1, axis=0) - hull)[:, ::-1] * np.float32([-1, 1])
+    inwards = (np.roll(hull, -1, axis=0) - hull)[:, ::-1] * np.array([-1, 1], np.float32)
     return (inwards @ places.T >= (inwards * hull).sum(axis=1, keepdims=True)).all(axis=0)
 
 

@@ -40,7 +40,7 @@ def closeness(
     ours: np.ndarray, theirs: np.ndarray, keys: tuple[str, ...], tolerance: int
 ) -> np.ndarray:
     """simᵃ or simᵒ of Eq. 10, by which `keys` are given, for pairs within the tolerance."""
-    differences = sum(abs(ours[key] - theirs[key]) for key in keys)
+    differences = np.sum([abs(ours[key] - theirs[key]) for key in keys], axis=0)
     return 1 - differences / (len(keys) * max(tolerance, 1))
 
 
@@ -60,7 +60,7 @@ def mutually_best(ours: np.ndarray, theirs: np.ndarray, similarities: np.ndarray
     kept = np.zeros(len(ours), np.bool_)
     if len(ours):
         sides = np.array([ours, theirs + ours.max() + 1], np.int64)
-        _keep_best(sides, np.float64(similarities), np.zeros(sides.max() + 1), kept)
+        _keep_best(sides, similarities.astype(np.float64), np.zeros(sides.max() + 1), kept)
     return kept
 
 

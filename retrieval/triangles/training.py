@@ -26,14 +26,14 @@ def train_vocabulary(keypoints: np.ndarray, size: int) -> Vocabulary:
     if len(keypoints) < size:
         raise RetrievalError(f"{len(keypoints)} keypoints are too few to train {size} words")
     sample = np.random.default_rng(0).permutation(keypoints["descriptor"])[:_SAMPLE]
-    vectors = np.float32(sample) / LENGTH
+    vectors = sample.astype(np.float32) / LENGTH
     words, _ = kmeans_plusplus(vectors[: 20 * size], size, random_state=0)
     for _ in range(_ROUNDS):
         nearest = Vocabulary(words).nearest(sample)[0][:, 0] - 1
         mirrored = np.einsum("ij,ij->i", vectors[:, EVEN:], words[nearest, EVEN:]) < 0
         aligned = np.where(mirrored[:, None], vectors * MIRROR_SIGNS, vectors)
         sums = np.column_stack([np.bincount(nearest, axis, size) for axis in aligned.T])
-        words = np.float32(normalize(sums + 1e-3 * words))  # a word with no points stays put
+        words = normalize(sums + 1e-3 * words).astype(np.float32)  # a word with no points stays put
     return Vocabulary(words)
 
 
@@ -45,11 +45,11 @@ def train_projection(pictures: Iterable[np.ndarray]) -> np.ndarray:
     """
     rng = np.random.default_rng(0)
     pairs = [_seen_twice(pixels, rng) for pixels in pictures for _ in range(2)]
-    first, second = (np.float64(np.concatenate(views)) for views in zip(*pairs, strict=True))
+    first, second = (np.concatenate(views, dtype=float) for views in zip(*pairs, strict=True))
     mean = (first.mean(axis=0) + first.mean(axis=0)[MIRROR]) / 2
     halves = [_discriminants(first - mean, first - second, parity) for parity in (1, -1)]
     axes = np.hstack(halves)
-    return np.float32(np.vstack([axes, -mean @ axes]))
+    return np.vstack([axes, -mean @ axes]).astype(np.float32)
 
 
 def _discriminants(signal: np.ndarray, noise: np.ndarray, parity: int) -> np.ndarray:
@@ -73,7 +73,8 @@ def _seen_twice(pixels: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarra
     copy = cv2.warpAffine(copy, warp, (side, side), borderMode=cv2.BORDER_REPLICATE)
     copy = 255 * (copy / 255) ** rng.uniform(0.6, 1.6) + rng.normal(0, 3, copy.shape)
     quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(30, 95))]
-    copy = cv2.imdecode(cv2.imencode(".jpg", np.uint8(copy.clip(0, 255)), quality)[1], 1)
+    _, jpeg = cv2.imencode(".jpg", copy.clip(0, 255).astype(np.uint8), quality)
+    copy = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
 
     frames, _, first = find_histograms(pixels, IndexSettings())
     seen, _, second = find_histograms(copy, IndexSettings())

@@ -78,7 +78,8 @@ def require_detail(query: View) -> None:
     """Tell "it is not there" from "there is no telling": a copy keeps about half the strength."""
     if identity(query).strength < 2 * THRESHOLD:
         raise TooLittleDetail(
-            "too plain or too repetitive to locate; `--method regions` finds pictures that look alike"
+            "too plain or too repetitive to locate; "
+            "`--method regions` finds pictures that look alike"
         )
 
 
