@@ -25,7 +25,7 @@ TILT = 1.6
 TILT_DIRECTIONS = 3
 SHOT_PIXELS = 400_000  # smaller pictures are rarely camera shots, and cannot spare the pixels
 
-_HIGHLIGHTS = np.uint8(255 * np.linspace(0, 1, 256) ** 2.5)
+_HIGHLIGHTS = (255 * np.linspace(0, 1, 256) ** 2.5).astype(np.uint8)
 
 
 class Retake(NamedTuple):
@@ -52,7 +52,9 @@ def thinned(points: Points) -> Iterator[np.ndarray]:
 def retakes(pixels: np.ndarray, to_query: np.ndarray, settings: IndexSettings) -> Iterator[Retake]:
     """`to_query` (3×3) places `pixels` in the query."""
     height, width = pixels.shape[:2]
-    dense = replace(settings, keypoints=DENSITY * settings.keypoints)
+    # A small picture was enlarged at first. As it is, a crop has the very points of its source.
+    area = min(settings.pixels, width * height)
+    dense = replace(settings, keypoints=DENSITY * settings.keypoints, pixels=area)
     found = find_keypoints(pixels, dense, EVEN_SPREAD)
     yield Retake(Points.unpack(found, width, height), to_query, EVEN_SPREAD)
 
