@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from retrieval.evaluation.measures import Outcome
+
 
 @dataclass(frozen=True)
 class Split:
@@ -22,9 +24,8 @@ class Split:
     def mean_average_precision(self, rankings: np.ndarray) -> float:
         """Right answers that would fit in a ranking but are missing count as precision 0."""
         relevant, depth = self._relevant(rankings), rankings.shape[1]
-        precision = relevant.cumsum(axis=1) / np.arange(1, depth + 1)
         possible = np.minimum(np.bincount(self.stored_classes)[self.query_classes], depth)
-        return ((precision * relevant).sum(axis=1) / possible).mean()
+        return np.mean([each.precisions.mean() for each in map(Outcome, relevant, possible)])
 
     def _relevant(self, rankings: np.ndarray) -> np.ndarray:
         classes = np.append(self.stored_classes, -1)

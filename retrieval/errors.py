@@ -11,3 +11,8 @@ class UnreadablePicture(RetrievalError):
 
 class TooLittleDetail(Exception):
     """A query that no picture could be shown to match. An outcome of a search, not a fault."""
+
+
+def cause_of(error: OSError) -> str:
+    """The system's reason, worded to follow a file's name."""
+    return error.strerror.lower() if error.strerror else str(error)

@@ -1,6 +1,5 @@
 """The commands that look after a collection."""
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -55,7 +54,8 @@ def status(
     """
     with open_collection(db, collection) as pictures:
         state = pictures.status()
-    failed = [{"path": path, "reason": reason} for path, reason in state.failures.items()]
+    record = state.to_dict()
+    failed = record["failures"]
     if failures or format in (Format.PATHS, Format.PATHS0):
         print_records(format, ["reason", "path"], failed)
     elif format == Format.TABLE:
@@ -66,7 +66,7 @@ def status(
         if len(failed) > _FAILURES_SHOWN:
             print_line("`retrieval status --failures` lists the rest.")
     else:
-        record = asdict(state) | {"failures": failed if format == Format.JSONL else len(failed)}
+        record["failures"] = failed if format == Format.JSONL else len(failed)
         print_records(format, list(record), [record])
 
 

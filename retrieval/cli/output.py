@@ -15,7 +15,7 @@ from enum import StrEnum
 from threading import Thread
 from typing import Any
 
-from retrieval.errors import RetrievalError
+from retrieval.errors import RetrievalError, cause_of
 
 NOTHING_FOUND = 1
 ERROR = 2
@@ -186,4 +186,4 @@ def _write(data: bytes) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):
             sys.exit(128 + signal.SIGPIPE)
-        raise RetrievalError(f"cannot write the results: {error.strerror}") from error
+        raise RetrievalError(f"cannot write the results: {cause_of(error)}") from error

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from retrieval.errors import RetrievalError
+from retrieval.errors import RetrievalError, cause_of
 from retrieval.evaluation.measures import RECALLS
 
 _SUFFIXES = (".png", ".svg", ".pdf")
@@ -31,4 +31,4 @@ def draw_curves(curves: Mapping[str, Sequence[float]], file: Path) -> None:
     try:
         figure.savefig(file)
     except OSError as error:
-        raise RetrievalError(f"--plot {file}: {error.strerror}") from error
+        raise RetrievalError(f"--plot {file}: {cause_of(error)}") from error

@@ -1,6 +1,5 @@
 """Adding files, or pictures in memory, to a collection."""
 
-import hashlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, islice
@@ -13,6 +12,7 @@ from retrieval.ingest.creation import open_index
 from retrieval.ingest.options import IngestOptions, IngestReport, checked_tags
 from retrieval.ingest.planning import Plan
 from retrieval.ingest.removal import drop_images_without_files
+from retrieval.pictures.reading import hash_of
 from retrieval.settings import Detail
 from retrieval.store.database import Database
 from retrieval.store.files import hand_on_replaced_tags
@@ -93,7 +93,7 @@ def add(
     except UnreadablePicture as error:
         raise UnreadablePicture(f"{name}: {error}") from error
 
-    hash = hashlib.sha256(content).digest()
+    hash = hash_of(content)
     entry = Entry(location, hash, describe(decoded, index), tags, embedded)
     with database.connection() as connection:
         try:

@@ -1,6 +1,5 @@
 """`ingest --objects`: storing symbolic images. A file goes in whole or not at all."""
 
-import hashlib
 import math
 import os
 from collections.abc import Callable, Sequence
@@ -14,6 +13,7 @@ from retrieval.ingest.metadata_file import read_metadata
 from retrieval.ingest.options import IngestOptions, IngestReport, checked_tags
 from retrieval.ingest.removal import drop_images_without_files
 from retrieval.pictures.discovery import absolute
+from retrieval.pictures.reading import hash_of
 from retrieval.readers.objects_file import Scene, read_scenes
 from retrieval.readers.spreadsheets import locate
 from retrieval.store.database import Database
@@ -103,7 +103,7 @@ def _write(
     sizes = {place: _size(scene) for place, scene in scenes.items()}
     # The name is part of the content: two pictures with one layout are still two pictures.
     hashes = {
-        place: hashlib.sha256(repr((place, sizes[place])).encode() + rows.tobytes()).digest()
+        place: hash_of(repr((place, sizes[place])).encode() + rows.tobytes())
         for place, rows in objects.items()
     }
     added = add_images(connection, {hashes[place]: sizes[place] for place in scenes})

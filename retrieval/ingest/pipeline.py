@@ -6,7 +6,6 @@ Each stage pulls from the one before and runs only a little ahead, so memory doe
 the number of files, and the slowest stage sets the pace.
 """
 
-import hashlib
 import os
 import time
 from collections import Counter
@@ -17,13 +16,13 @@ from threading import Semaphore
 
 from psycopg.errors import DeadlockDetected
 
-from retrieval.errors import RetrievalError, UnreadablePicture
+from retrieval.errors import RetrievalError, UnreadablePicture, cause_of
 from retrieval.ingest.describing import describe
 from retrieval.ingest.planning import Plan, Task, attempt_on
 from retrieval.ingest.writing import Entry, Outdated, write_batch
 from retrieval.pictures.decoding import decode
 from retrieval.pictures.embedded_metadata import embedded_metadata
-from retrieval.pictures.reading import read_file
+from retrieval.pictures.reading import hash_of, read_file
 from retrieval.store.database import Database
 from retrieval.store.failures import Failure
 from retrieval.store.images import ids_of
@@ -70,8 +69,8 @@ class Pipeline:
         try:
             data, inode = read_file(found.path)
         except OSError as error:
-            return Reading(task, index, Failure(location, (error.strerror or str(error)).lower()))
-        hash = hashlib.sha256(data).digest()
+            return Reading(task, index, Failure(location, cause_of(error)))
+        hash = hash_of(data)
         with self._turn_at_look_up, self.database.connection() as connection:
             is_stored = bool(ids_of(connection, [hash]))
         try:

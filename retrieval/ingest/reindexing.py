@@ -4,13 +4,10 @@ The rebuild is one transaction on the tables as they are. Searches therefore see
 until it commits, an interruption changes nothing, and views and grants are not disturbed.
 """
 
-import hashlib
-import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from psycopg import Connection
@@ -18,7 +15,7 @@ from psycopg import Connection
 from retrieval.errors import UnreadablePicture
 from retrieval.ingest.pipeline import BATCH_SIGNATURES
 from retrieval.pictures.decoding import decode
-from retrieval.pictures.reading import read_file
+from retrieval.pictures.reading import read_intact
 from retrieval.settings import IndexSettings, Strategy
 from retrieval.store.database import Database
 from retrieval.store.duplicate_searches import search_all_again
@@ -135,11 +132,9 @@ def _rebuild(
 
 
 def _keypoints_from_a_file(image: _Stored, settings: IndexSettings) -> np.ndarray | None:
-    for location in image.locations:
-        with suppress(OSError, UnreadablePicture):
-            data, _ = read_file(Path(os.fsdecode(location)))
-            if hashlib.sha256(data).digest() == image.hash:
-                return extract(decode(data, settings.pixels).pixels, settings)
+    if data := read_intact(image.locations, image.hash):
+        with suppress(UnreadablePicture):
+            return extract(decode(data, settings.pixels).pixels, settings)
     return None
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from retrieval.errors import cause_of
 from retrieval.pictures import formats
 
 # What file servers, desktops and tools leave among photographs: thumbnails, bins and snapshots.
@@ -84,7 +85,7 @@ class _Walk:
             elif is_named:
                 yield Skipped(path, "not a picture in a known format")
         except OSError as error:
-            yield Skipped(path, (error.strerror or str(error)).lower())
+            yield Skipped(path, cause_of(error))
 
     def _enter(self, folder: Path, root: Path) -> Iterator[Found | Skipped]:
         real = folder.resolve()

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from retrieval.errors import RetrievalError
+from retrieval.errors import RetrievalError, cause_of
 from retrieval.pictures.discovery import absolute
 from retrieval.readers.notations import standardise
 
@@ -39,7 +39,7 @@ def read_text(file: Path) -> str:
     try:
         text = file.read_text(encoding="utf-8-sig")
     except OSError as error:
-        raise RetrievalError(f"cannot read {file}: {error.strerror}") from None
+        raise RetrievalError(f"cannot read {file}: {cause_of(error)}") from None
     except UnicodeDecodeError:
         raise RetrievalError(f"{file} is not UTF-8 text; save it as 'CSV UTF-8'") from None
     if "\0" in text:

@@ -1,6 +1,5 @@
 """A query, and all that a method needs to answer it."""
 
-import hashlib
 import math
 import os
 from dataclasses import dataclass
@@ -9,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from retrieval.errors import RetrievalError
+from retrieval.errors import RetrievalError, cause_of
 from retrieval.pictures.decoding import Picture, decode, from_array
-from retrieval.pictures.reading import read_file
+from retrieval.pictures.reading import hash_of, read_file
 from retrieval.readers.objects_file import Scene
 from retrieval.settings import IndexSettings, SearchOptions
 from retrieval.triangles.extractors import extract
@@ -86,13 +85,13 @@ def open_query(
     try:
         data = source if isinstance(source, bytes) else read_file(Path(source))[0]
     except OSError as error:
-        raise RetrievalError((error.strerror or str(error)).lower()) from error
+        raise RetrievalError(cause_of(error)) from error
     picture = decode(data, settings.pixels)
     if region and picture.pixels.shape[1] < picture.width:
         # The region gets the detail that a crop of it would have.
         share = region[2] * region[3] / (picture.width * picture.height)
         picture = decode(data, round(settings.pixels / share))
-    return Query(picture.width, picture.height, region, picture, hash=hashlib.sha256(data).digest())
+    return Query(picture.width, picture.height, region, picture, hash=hash_of(data))
 
 
 def view_of(picture: Picture, region: Box | None, settings: IndexSettings) -> View:

@@ -16,7 +16,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from psycopg import Connection, sql
 
-from retrieval.errors import RetrievalError
+from retrieval.errors import RetrievalError, cause_of
 from retrieval.store import schema
 from retrieval.store.database import Database
 from retrieval.store.statements import statement
@@ -108,7 +108,7 @@ def _whole_or_nothing(file: Path) -> Iterator[IO[bytes]]:
                 os.fsync(output.fileno())
             draft.replace(file)
     except OSError as error:
-        raise RetrievalError(f"cannot write {file}: {error.strerror}") from None
+        raise RetrievalError(f"cannot write {file}: {cause_of(error)}") from None
 
 
 def _save(connection: Connection, table: Table, archive: ZipFile) -> int:

@@ -12,7 +12,7 @@ import psycopg
 from alembic.util import CommandError
 from psycopg import Connection, sql
 
-from retrieval.errors import RetrievalError
+from retrieval.errors import RetrievalError, cause_of
 from retrieval.store import schema
 from retrieval.store.backup import CHUNK_BYTES, FORMAT, MANIFEST, Manifest, Table, tables_of
 from retrieval.store.database import Database
@@ -36,7 +36,7 @@ def restore(database: Database, file: Path, *, overwrite: bool = False) -> Manif
             with database.plain_errors():
                 _restore(database, archive, manifest, overwrite)
     except OSError as error:
-        raise RetrievalError(f"cannot read {file}: {error.strerror}") from None
+        raise RetrievalError(f"cannot read {file}: {cause_of(error)}") from None
     except _SIGNS_OF_DAMAGE as error:
         cause = str(error).partition("\n")[0]
         raise RetrievalError(f"{file} is damaged or is not a backup: {cause}") from None

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from retrieval.errors import RetrievalError
+from retrieval.errors import RetrievalError, cause_of
 from retrieval.store.accounts import is_root
 from retrieval.store.binaries import find_binaries
 from retrieval.store.cluster import Cluster
@@ -60,7 +60,7 @@ def _explained(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+        cause = "it is a file" if isinstance(error, FileExistsError) else cause_of(error)
         where = f" ({error.filename})" if error.filename not in (None, str(folder)) else ""
         raise RetrievalError(f"cannot use {folder} as a database folder: {cause}{where}") from error
 

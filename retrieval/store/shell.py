@@ -8,7 +8,7 @@ from typing import NoReturn
 from psycopg import sql
 from psycopg.conninfo import make_conninfo
 
-from retrieval.errors import RetrievalError
+from retrieval.errors import RetrievalError, cause_of
 from retrieval.store import server
 from retrieval.store.database import Database
 
@@ -29,4 +29,4 @@ def become_psql(database: Database, arguments: Sequence[str]) -> NoReturn:
     try:
         os.execve(psql, [psql, f"--dbname={make_conninfo(**parameters)}", *arguments], environment)
     except OSError as error:
-        raise RetrievalError(f"cannot run {psql}: {error.strerror}") from None
+        raise RetrievalError(f"cannot run {psql}: {cause_of(error)}") from None

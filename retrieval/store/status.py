@@ -1,8 +1,9 @@
 """A collection in figures."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import ColumnElement, Table, func, select, text
 
@@ -34,6 +35,10 @@ class CollectionStatus:
     """Ingested folders that now have none of their files."""
     failures: dict[str, str]
     """The reason for each path that could not be indexed."""
+
+    def to_dict(self) -> dict[str, Any]:
+        failed = [{"path": path, "reason": reason} for path, reason in self.failures.items()]
+        return asdict(self) | {"failures": failed}
 
 
 def status(database: Database) -> CollectionStatus:

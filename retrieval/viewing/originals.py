@@ -1,13 +1,11 @@
 """The files behind stored images. A collection keeps no pixels of its own."""
 
-import hashlib
 import os
-from contextlib import suppress
 from pathlib import Path
 
-from retrieval.errors import RetrievalError
+from retrieval.errors import RetrievalError, cause_of
 from retrieval.pictures.decoding import Picture, decode
-from retrieval.pictures.reading import read_file
+from retrieval.pictures.reading import read_file, read_intact
 from retrieval.store.browsing import content_hash
 from retrieval.store.database import Database
 from retrieval.store.files import rows_of
@@ -32,13 +30,8 @@ def original(database: Database, image_id: int) -> bytes:
         files = [row for row in rows_of(connection, [image_id])[image_id] if row.is_on_disk]
     if not files:
         raise Offline(f"id {image_id} was added without a file, so there is no picture to show")
-    for file in files:
-        path = Path(os.fsdecode(file.location))
-        with suppress(OSError):
-            if path.stat().st_size == file.size:
-                data, _ = read_file(path)
-                if hashlib.sha256(data).digest() == expected:
-                    return data
+    if data := read_intact((file.location for file in files), expected):
+        return data
     raise Offline(
         f"the original of id {image_id} is offline or has changed; bring back "
         f"{os.fsdecode(files[0].location)}, or ingest its folder again"
@@ -59,4 +52,4 @@ def picture_of(
     try:
         return decode(read_file(Path(source))[0], pixels)
     except OSError as error:
-        raise Offline(f"{source}: {error.strerror or error}") from error
+        raise Offline(f"{source}: {cause_of(error)}") from error

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PIL import ExifTags, Image
 
-from retrieval.errors import RetrievalError
+from retrieval.errors import RetrievalError, cause_of
 
 DRAWING_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
 
@@ -37,8 +37,8 @@ def replacing(path: Path) -> Iterator[Path]:
         yield draft
         draft.replace(path)
     except OSError as error:
-        cause = "its folder is a file" if isinstance(error, FileExistsError) else error.strerror
-        raise RetrievalError(f"cannot write {path}: {cause or error}") from error
+        cause = "its folder is a file" if isinstance(error, FileExistsError) else cause_of(error)
+        raise RetrievalError(f"cannot write {path}: {cause}") from error
     finally:
         with suppress(OSError):
             draft.unlink()

@@ -30,9 +30,7 @@ _JPEG: dict[int | str, dict[str, Any]] = {200: {"content": {"image/jpeg": {}}}}
 @router.get("/status", response_model=shapes.CollectionStatus)
 def status(collection: Served) -> Json:
     """The collection's size, settings and skipped files."""
-    state = collection.status()
-    failures = [{"path": path, "reason": reason} for path, reason in state.failures.items()]
-    return Json(asdict(state) | {"failures": failures})
+    return Json(collection.status().to_dict())
 
 
 @router.get("/images", response_model=shapes.Images)

@@ -120,5 +120,5 @@ def test_paths_are_found_beside_the_file_or_in_a_root_however_they_are_spelled(r
 
 
 def test_a_missing_file_is_named(tmp_path):
-    with pytest.raises(RetrievalError, match=r"gone\.csv: No such file"):
+    with pytest.raises(RetrievalError, match=r"gone\.csv: no such file"):
         read_metadata(tmp_path / "gone.csv")

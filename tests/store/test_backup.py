@@ -164,7 +164,7 @@ def cut_signatures(size):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda file: file.unlink(), "No such file"),
+        (lambda file: file.unlink(), "no such file"),
         (lambda file: file.write_bytes(file.read_bytes()[:-100]), "not a backup"),
         (cut_signatures(1000), "damaged"),
         (cut_signatures(19), "rows of signatures are missing"),
@@ -189,7 +189,7 @@ def test_a_failed_backup_keeps_the_last_one(source, file, monkeypatch):
 
     before = file.read_bytes()
     monkeypatch.setattr(backup_module, "_save", disk_full)
-    with pytest.raises(RetrievalError, match="No space left"):
+    with pytest.raises(RetrievalError, match="no space left"):
         backup(source, file, overwrite=True)
     assert file.read_bytes() == before
     assert list(file.parent.iterdir()) == [file]
