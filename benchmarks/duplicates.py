@@ -162,11 +162,13 @@ def draw_sheets(pairs, folder):
         cell = np.pad(cell, [(16, 0), (0, 12), (0, 0)], constant_values=255)
         caption = f"{number}: {pair.evidence.relation}, {pair.evidence.inliers} inliers"
         cells.append(cv2.putText(cell, caption, (0, 12), cv2.FONT_HERSHEY_PLAIN, 1, (0, 0, 0)))
+    folder.mkdir(exist_ok=True)
     rows, columns = SHEET
     cells += [np.full_like(cell, 255) for cell in cells[:1]] * (-len(cells) % (rows * columns))
     lines = [np.hstack(cells[first : first + columns]) for first in range(0, len(cells), columns)]
     for first in range(0, len(lines), rows):
-        save(folder / f"sheet{first // rows}.png", np.vstack(lines[first : first + rows]))
+        sheet = np.vstack(lines[first : first + rows])
+        cv2.imwrite(str(folder / f"sheet{first // rows}.png"), sheet)
 
 
 def main():
