@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -20,7 +22,30 @@ def kernel(function: Function) -> Function:
     another file.
     """
     compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH)
-    return cast(Function, compile_(function))
+    dispatcher = compile_(function)
+    dispatcher._cache = _QuickCache(function)
+    return cast(Function, dispatcher)
+
+
+class _QuickCache(FunctionCache):
+    """Loads machine code without readying the compiler, which would double a command's start-up."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        return super().load_overload(signature, _Ready(context))
+
+
+class _Ready:
+    """A target context that has no need to `refresh`. A real compilation still does that."""
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def refresh(self) -> None:
+        pass
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
 
 
 class _CompilationNotice(event.Listener):

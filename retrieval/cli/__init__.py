@@ -1,5 +1,7 @@
 """The `retrieval` command. Its modules import the library only once a command runs."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -56,6 +58,9 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     # Our threads fill the cores. OpenBLAS would start its own on import, and spin them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage, and what is left at the end needs no collecting.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         sys.exit(run(sys.argv[1:]))
     except Exception:  # A bug. Python's own status for it, 1, would mean "nothing found".
