@@ -111,6 +111,14 @@ class IndexSettings:
             selection=str(Selection.parse(self.selection if selection is None else selection)),
         )
 
+    def require_todays_extractor(self) -> None:
+        """Keypoints of another version would silently fail to match."""
+        if self.extractor_version != EXTRACTOR_VERSION:
+            raise RetrievalError(
+                "the collection's keypoints are from another version of retrieval; "
+                "run `retrieval reindex`"
+            )
+
     def require_pixels(self) -> None:
         if self.extractor == Extractor.OBJECTS:
             raise RetrievalError(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from retrieval.errors import RetrievalError, UnreadablePicture
 from retrieval.ingest.options import IngestOptions
 from retrieval.pictures.discovery import find_pictures
-from retrieval.settings import EXTRACTOR_VERSION, Extractor, IndexSettings, Strategy
+from retrieval.settings import Extractor, IndexSettings, Strategy
 from retrieval.store.database import Database
 from retrieval.store.index import Index, ensure_index, has_index, load_index
 from retrieval.store.schema import ensure_schema
@@ -58,11 +58,8 @@ def _require_agreement(index: Index, wanted: IndexSettings, options: IngestOptio
                 f"--{name} {given}: the collection was made with --{name} {stored}; leave the "
                 f"option out, or {'use another --collection' if name == 'extractor' else remedy}"
             )
-    if index.settings.extractor_version != EXTRACTOR_VERSION and not options.objects:
-        raise RetrievalError(
-            "the collection's keypoints are from another version of retrieval; "
-            "run `retrieval reindex`"
-        )
+    if not options.objects:
+        index.settings.require_todays_extractor()
 
 
 def _rehearse(settings: IndexSettings, options: IngestOptions, paths: Paths) -> "Vocabulary | None":

@@ -25,6 +25,8 @@ class Method(NamedTuple):
 
     def require(self, settings: IndexSettings) -> None:
         """Refuse a collection that this method cannot search."""
+        if not self.symbolic:
+            settings.require_todays_extractor()
         if self.verifies:
             settings.require_verifiable()
         elif not self.symbolic:

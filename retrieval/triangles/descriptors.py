@@ -5,7 +5,7 @@ sign, so one description serves both a picture and its mirror image.
 """
 
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 
@@ -17,13 +17,13 @@ LENGTH = 200  # every descriptor's norm, which makes good use of a signed byte
 LOOK_ALIKE = 0.85  # the cosine above which two points of one picture repeat each other
 
 MIRROR_SIGNS = np.array([1] * EVEN + [-1] * (DIMENSIONS - EVEN), np.int8)
+SHIPPED_PROJECTION = Path(__file__).with_name("projection.npy")
 
 
 @cache
 def default_projection() -> np.ndarray:
     """The shipped (HISTOGRAM + 1, DIMENSIONS) affine map; its last row is the offset."""
-    with (files(__package__) / "projection.npy").open("rb") as file:
-        return np.load(file)
+    return np.load(SHIPPED_PROJECTION)
 
 
 def project(histograms: np.ndarray, projection: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Visual words, which give keypoints their labels."""
 
 from dataclasses import dataclass
-from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from retrieval.triangles.descriptors import DIMENSIONS, EVEN, LENGTH, as_columns
 # K1's radix, the paper's N_L. It is the same for every vocabulary, so that labels can be added
 # without changing stored keys, and a label fits KEYPOINT's two bytes.
 RADIX = 65536
+
+SHIPPED_WORDS = Path(__file__).with_name("words.f32")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,7 @@ class Vocabulary:
 
     @classmethod
     def default(cls) -> "Vocabulary":
-        return cls.from_bytes((files(__package__) / "words.f32").read_bytes())
+        return cls.from_bytes(SHIPPED_WORDS.read_bytes())
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Vocabulary":

@@ -1,9 +1,11 @@
+import zlib
+
 import cv2
 import numpy as np
 import pytest
 
 from retrieval.pictures.samples import paint
-from retrieval.settings import IndexSettings
+from retrieval.settings import EXTRACTOR_VERSION, IndexSettings
 from retrieval.triangles import descriptors, detection, gradients
 from retrieval.triangles.indexing import Constellation, index_keypoints
 from retrieval.triangles.keypoints import Points, find_keypoints
@@ -127,3 +129,8 @@ def test_trained_words_fit_their_points_better_than_as_many_shipped_ones(pixels)
 def test_a_trained_projection_keeps_the_symmetry(pixels):
     axes = train_projection([pixels, pixels[::-1].copy()])[:-1]
     assert axes[gradients.MIRROR] == pytest.approx(axes * descriptors.MIRROR_SIGNS, abs=1e-4)
+
+
+def test_another_projection_needs_another_extractor_version():
+    checksum = zlib.crc32(descriptors.SHIPPED_PROJECTION.read_bytes())
+    assert (EXTRACTOR_VERSION, checksum) == (1, 1316700424)
