@@ -1,0 +1,83 @@
+"""Growing a collection with rows drawn from those of its real images.
+
+A synthetic image takes a real donor's rows, with the angles and codes disturbed. So the keys keep
+their skew, chance hits come in the bursts that real ones do, and verification and graph matching
+get real keypoints and regions to work on.
+"""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from retrieval import Collection
+from retrieval.store.filters import Filter, allowed_images
+from retrieval.store.upkeep import tidy
+
+DEGREES = 4
+
+
+def _disturbed(angle: str) -> str:
+    return f"least(abs({angle} + (random() * {2 * DEGREES})::integer - {DEGREES}), 180)"
+
+
+# What each table's rows become. `made` has the new id and its donor.
+_COLUMNS = {
+    "signatures": f"k1, code # (1::bigint << (random() * 62)::integer), made.id,"
+    f" {', '.join(map(_disturbed, ('k2', 'k3', 'k4', 'k5')))}, point_i, point_j, point_k",
+    "image_keypoints": "made.id, points",
+    "regions": "made.id, region, parent, blob, area, x, y, width, height, red, green, blue",
+    "region_edges": "made.id, a, b",
+    "region_graphs": "made.id, summary, regions, features",
+    "region_keys": "made.id, cell, code # (1::bit(256) << (random() * 255)::integer)",
+}
+
+_IMAGES = """
+    WITH made AS MATERIALIZED (
+        SELECT nextval(pg_get_serial_sequence('images', 'id'))::integer AS id,
+               images.id AS donor, width, height
+        FROM images WHERE id = ANY(%s::integer[]) ORDER BY images.id
+    ), new_images AS (
+        INSERT INTO images SELECT id, sha256(int4send(id)), width, height FROM made
+    ), new_files AS (
+        INSERT INTO files (location, path, image_id, tags, embedded)
+        SELECT ('synthetic ' || id)::bytea, 'synthetic ' || id, id, '{}', '{}' FROM made
+    )
+    SELECT id, donor FROM made
+"""
+
+
+def fill_up(collection: Collection, total: int, like: Path) -> None:
+    """Add images until there are `total`, with the images under `like` as donors in turn."""
+    with collection.connection() as connection:
+        found = allowed_images(connection, Filter(under=like))
+        assert found is not None
+        donors = found.tolist()
+        [(missing,)] = connection.execute("SELECT %s - count(*) FROM images", [total])
+        connection.execute("DROP INDEX signatures_key, signatures_image")  # As a first load does.
+        rounds = [donors[: missing - done] for done in range(0, missing, len(donors))]
+        # Each round reads the real rows only, wherever the other rounds have got to.
+        [(pages,)] = connection.execute(
+            "SELECT pg_relation_size('signatures') / current_setting('block_size')::integer"
+        )
+
+    def add(donors: list[int]) -> None:
+        with collection.connection() as connection, connection.transaction():
+            connection.execute("SET LOCAL enable_mergejoin = off")  # It would sort the table.
+            connection.execute("CREATE TEMP TABLE made (id integer, donor integer) ON COMMIT DROP")
+            made = connection.execute(_IMAGES, [donors]).fetchall()
+            with connection.cursor().copy("COPY made FROM STDIN") as copy:
+                for row in made:
+                    copy.write_row(row)
+            connection.execute("ANALYZE made")
+            for table, columns in _COLUMNS.items():
+                real = f"WHERE real.ctid < '({pages},0)'" if table == "signatures" else ""
+                connection.execute(
+                    f"INSERT INTO {table} SELECT {columns}"
+                    f" FROM {table} AS real JOIN made ON donor = image_id {real}"
+                )
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(add, rounds))
+    with collection.connection() as connection:
+        tidy(connection)
+        connection.execute("CHECKPOINT")  # Or it would run during the timed searches.
