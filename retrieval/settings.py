@@ -11,6 +11,8 @@ from retrieval.errors import RetrievalError
 # Rises whenever the same pixels would give other keypoints or descriptors.
 EXTRACTOR_VERSION = 1
 
+_MOST_RESULTS = 2**31 - 1  # as many as there are ids
+
 
 class Detail(StrEnum):
     LOW = "low"
@@ -99,12 +101,12 @@ class IndexSettings:
 
     @classmethod
     def for_detail(cls, detail: Detail | str) -> "IndexSettings":
+        if detail not in _PRESETS:
+            raise RetrievalError(f"--detail {detail!r}: choose one of {', '.join(Detail)}")
         return _PRESETS[Detail(detail)]
 
     def changed(self, detail: str | None, selection: str | None) -> "IndexSettings":
         """Today's form of these settings, with another detail or selection if one is given."""
-        if detail and detail not in tuple(Detail):
-            raise RetrievalError(f"--detail {detail!r}: choose one of {', '.join(Detail)}")
         return replace(
             self.for_detail(detail or self.detail),
             extractor=self.extractor,
@@ -179,10 +181,11 @@ class SearchOptions:
             raise RetrievalError(f"--degree is 3 to 16, not {self.degree}")
         if not 1 <= self.theta_classes <= 90:
             raise RetrievalError(f"--theta-classes is 1 to 90, not {self.theta_classes}")
-        if self.top < 1:
-            raise RetrievalError(f"--top must be at least 1, not {self.top}")
+        if not 1 <= self.top <= _MOST_RESULTS:
+            raise RetrievalError(f"--top is 1 to {_MOST_RESULTS:,}, not {self.top}")
         if self.region and not (
-            min(self.region[:2]) >= 0
+            len(self.region) == 4
+            and min(self.region[:2]) >= 0
             and min(self.region[2:]) >= 1
             and math.isfinite(sum(self.region))
         ):

@@ -1,5 +1,6 @@
 """`retrieval search` and `retrieval compare`."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -205,7 +206,9 @@ def query_sources(arguments: list[str]) -> Iterator[str | bytes]:
     from retrieval.pictures.discovery import absolute, find_pictures
 
     for argument in arguments:
-        if argument == "-" or not Path(argument).is_dir():
+        if not argument:  # An unset shell variable must not mean the working folder.
+            raise RetrievalError("a path is empty")
+        if argument == "-" or not os.path.isdir(argument):
             yield _file(argument)
             continue
         paths = [found.path.relative_to(absolute(argument)) for found in find_pictures([argument])]

@@ -1,5 +1,6 @@
 """Drawing precision against recall."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -16,7 +17,7 @@ def require_drawable(file: Path) -> None:
     """Checked before the work, which can be long."""
     if file.suffix.lower() not in _SUFFIXES:
         raise RetrievalError(f"--plot {file}: end the name in {', '.join(_SUFFIXES)}")
-    if not file.parent.is_dir():
+    if not os.path.isdir(file.parent):
         raise RetrievalError(f"--plot {file}: there is no folder {file.parent}")
 
 

@@ -1,5 +1,6 @@
 """Queries with their right answers, from a folder per class or from a ground-truth file."""
 
+import os
 import random
 import unicodedata
 from collections import defaultdict
@@ -109,7 +110,7 @@ def _classes(folder: Path) -> dict[Path, str]:
 
 
 def _pictures_in(folder: Path) -> list[Path]:
-    if not folder.is_dir():
+    if not os.path.isdir(folder):
         raise RetrievalError(f"{folder}: no such folder")
     paths = [found.path for found in find_pictures([folder]) if isinstance(found, Found)]
     if not paths:

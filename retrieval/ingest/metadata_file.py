@@ -1,6 +1,7 @@
 """The file behind `ingest --metadata`: CSV or JSON Lines, keyed by path."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -43,7 +44,7 @@ def read_metadata(file: Path, roots: Iterable[Path] = ()) -> list[MetadataRow]:
     if not entries:
         raise RetrievalError(f"{file} has no rows")
 
-    folders = [file.parent, *(root for root in map(Path, roots) if root.is_dir()), Path()]
+    folders = [file.parent, *filter(os.path.isdir, map(Path, roots)), Path()]
     rows: dict[Path, MetadataRow] = {}
     for line, written, values in entries:
         path = locate(written, folders)

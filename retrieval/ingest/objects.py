@@ -42,7 +42,7 @@ def ingest_objects(
             raise RetrievalError(f"--{name} is for pictures, and cannot go with --objects")
     report, roots = IngestReport(), list(map(absolute, folders))
     for root in roots:
-        if not root.is_dir():
+        if not os.path.isdir(root):
             raise RetrievalError(f"{root}: with --objects, a PATH is a folder with its pictures")
     scenes = _located(Path(options.objects or ""), roots)
     tags = _tags(scenes, roots, options, report)
@@ -69,7 +69,7 @@ def _located(file: Path, roots: list[Path]) -> dict[Location, Scene]:
         if not scene.name:
             raise RetrievalError(f"{file} has no column 'image'; it needs image, label, x and y")
         path = locate(scene.name, [*roots, file.parent])
-        location = os.fsencode(path if os.path.isfile(path) else scene.name)  # noqa: PTH113
+        location = os.fsencode(path if os.path.isfile(path) else scene.name)
         if (other := scenes.setdefault(location, scene)) is not scene:
             raise RetrievalError(f"{file} lists one image twice: {other.name!r} and {scene.name!r}")
     return scenes

@@ -167,7 +167,7 @@ class Plan:
 
 
 def _folder_of(path: Path) -> Path:
-    return path if os.path.isdir(path) else path.parent  # noqa: PTH112 (never raises)
+    return path if os.path.isdir(path) else path.parent
 
 
 def _new_tags(row: FileRow, tags: Metadata) -> dict[Location, Metadata]:

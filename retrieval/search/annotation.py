@@ -9,17 +9,12 @@ from itertools import tee
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from retrieval.errors import RetrievalError
 from retrieval.pictures.discovery import absolute
-from retrieval.readers.objects_file import Scene
 from retrieval.results import Answer, Result
-from retrieval.search.query import Source
+from retrieval.search.query import Source, as_sources
 from retrieval.search.searcher import Searcher
 from retrieval.settings import SearchOptions
-
-_ONE_QUERY = str, os.PathLike, bytes, np.ndarray, int, Scene
 
 
 @dataclass(frozen=True)
@@ -66,7 +61,7 @@ def annotate(
     labelled = options.where + ((f"{key}?",) if key else ())
     # One more, in case the query is stored and finds itself.
     wider = replace(options, top=options.top + 1, where=labelled)
-    asked, searched = tee([queries] if isinstance(queries, _ONE_QUERY) else queries)
+    asked, searched = tee(as_sources(queries))
     for answer, query in zip(searcher.search_many(searched, wider, jobs), asked, strict=True):
         others = [result for result in answer.results if not _is_the_query(result, query)]
         yield _vote(answer, others[: options.top], key)

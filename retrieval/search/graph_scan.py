@@ -19,7 +19,7 @@ def rank_by(distance: Distance, search: Search) -> list[Hit]:
     ids, graphs = _all_graphs(search)
     distances = distance(query_graph(search).regions, graphs)
     nearest = np.argsort(distances, kind="stable")[: search.options.top]
-    return [Hit(int(ids[graph]), 0 - float(distances[graph])) for graph in nearest]
+    return [Hit(int(ids[graph]), 0 - round(float(distances[graph]), 6)) for graph in nearest]
 
 
 def _all_graphs(search: Search) -> tuple[np.ndarray, GraphStack]:

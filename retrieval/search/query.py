@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 Source = str | os.PathLike[str] | bytes | np.ndarray | int | Scene
 """A path, a file's bytes, an RGB array, a stored image's id or labelled objects."""
 
+_SOURCES = (str, os.PathLike, bytes, np.ndarray, int, Scene)
 _CONTEXT = 0.1  # of a region's size, kept around it so that points at its edge see their patches
 
 
@@ -66,6 +68,23 @@ class Search:
     """The sorted ids of the images that pass the filters, if there are any."""
     cache: dict[Any, Any]
     """Shared by the queries of one batch."""
+
+
+def as_source(given: Any) -> Source:
+    """Ids often come out of numpy or pandas, whose integers are not Python's."""
+    if isinstance(given, np.integer):
+        return int(given)
+    if not isinstance(given, _SOURCES):
+        raise RetrievalError(
+            f"a query is a path, a file's bytes, an RGB array or an id, not {type(given).__name__}"
+        )
+    return given
+
+
+def as_sources(given: Any) -> Iterable[Source]:
+    """One query stands for a list of one. An array may also be of ids, or of pictures."""
+    is_one = given.ndim in (2, 3) if isinstance(given, np.ndarray) else isinstance(given, _SOURCES)
+    return map(as_source, [given] if is_one or not isinstance(given, Iterable) else given)
 
 
 def name_of(source: Source) -> str:

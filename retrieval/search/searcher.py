@@ -9,7 +9,7 @@ from retrieval.errors import RetrievalError, TooLittleDetail
 from retrieval.readers.objects_file import Scene
 from retrieval.results import Answer, Hit, Result, Status
 from retrieval.search.methods import method_named
-from retrieval.search.query import Query, Search, Source, name_of, open_query
+from retrieval.search.query import Query, Search, Source, as_source, as_sources, name_of, open_query
 from retrieval.search.scenes import only_scene
 from retrieval.settings import SearchOptions
 from retrieval.store.database import Database
@@ -32,7 +32,7 @@ class Searcher:
         self._index: Index | None = None
 
     def search(self, source: Source, options: SearchOptions) -> Answer:
-        return self._answer(source, options, {})
+        return self._answer(as_source(source), options, {})
 
     def search_many(
         self, sources: Iterable[Source], options: SearchOptions, jobs: int | None = None
@@ -48,7 +48,7 @@ class Searcher:
 
         threads = worker_count(jobs)
         with one_thread_per_call():
-            yield from ordered_map(answer, sources, threads, ahead=8 * threads)
+            yield from ordered_map(answer, as_sources(sources), threads, ahead=8 * threads)
 
     def _answer(self, source: Source, options: SearchOptions, cache: dict[Any, Any]) -> Answer:
         method = method_named(options.method)

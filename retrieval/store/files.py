@@ -65,7 +65,7 @@ def files_of(
         found[image_id].append(File(os.fsdecode(location), metadata, size))
     for files in found.values():
         if len(files) > 1:
-            files.sort(key=lambda file: not os.path.exists(file.path))  # noqa: PTH110 (never raises)
+            files.sort(key=lambda file: not os.path.exists(file.path))
     return dict(found)
 
 
