@@ -10,7 +10,7 @@ from retrieval.store.signatures import look_up, read_views
 from retrieval.triangles.codes import MAX_DISTANCE
 from retrieval.triangles.indexing import Constellation
 from retrieval.triangles.keypoints import Points
-from retrieval.triangles.pose import among, mapped
+from retrieval.triangles.pose import among, mapped, span
 from retrieval.triangles.retakes import Retake, carried, thinned
 from retrieval.triangles.shortlist import CORNERS, Shortlist
 from retrieval.triangles.similarity import Tolerances
@@ -35,6 +35,7 @@ MIN_RECURRENCE = 2
 MOST_ENTRIES = 32  # read for one probe; a commoner key says little
 PATIENCE = 5  # images in a row that fail verification before the rest are given up
 MIN_VOTES = 0.3  # one hit with a distant code is not worth fetching an image for
+SETTLING_SPAN = 0.6
 MIN_UNEXPLAINED = 0.1  # of the query's points, for a wider look
 
 
@@ -129,8 +130,14 @@ class Matcher:
         self._lent = None
 
     @property
-    def has_whole_match(self) -> bool:
-        return any(match.verdict.is_whole for match in self.matches.values())
+    def is_settled(self) -> bool:
+        """Whether a match accounts for the query, so that retakes would add little."""
+        return any(
+            match.verdict.is_whole
+            or span(self.query, match.verdict.alignment.query_rows)
+            > SETTLING_SPAN * self.query.area
+            for match in self.matches.values()
+        )
 
     def verify_shortlist(self, shortlist: Shortlist) -> None:
         """Verify `shortlist.ids` in order, until enough match or too many in a row do not."""

@@ -34,10 +34,10 @@ def rank(search: Search) -> list[Hit]:
     matcher.run()
     if not matcher.matches:
         require_detail(query)
-    if search.query.picture and not matcher.has_whole_match:
+    if search.query.picture and not matcher.is_settled:
         for retake in retakes(*cut_out(search.query.picture, query.box), settings):
             matcher.look_again(retake)
-            if matcher.has_whole_match:
+            if matcher.is_settled:
                 break
     matcher.follow_shared_parts()
 

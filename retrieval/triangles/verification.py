@@ -17,7 +17,8 @@ from retrieval.settings import Relation
 from retrieval.triangles.alignment import Alignment, alignments
 from retrieval.triangles.descriptors import LOOK_ALIKE, look_alikes
 from retrieval.triangles.keypoints import Points
-from retrieval.triangles.pose import outline_of, pose_of, relation_of, span
+from retrieval.triangles.pose import outline_of, pose_of, span
+from retrieval.triangles.relation import relation_of
 from retrieval.triangles.views import View
 
 THRESHOLD = 20.0
@@ -112,7 +113,7 @@ def _weights(alignment: Alignment, query: View, image: View) -> np.ndarray:
     rivals = np.maximum(_rivals(query.points, ours, bars), _rivals(image.points, theirs, bars))
     # In a lattice, chance alone pairs hundreds of points, so they have to count for nothing.
     rarity = np.maximum(_LATTICE / rivals - 1, 0) / (_LATTICE - 1)
-    return surprise * rarity / (_overlaps(image.points.frames[theirs].T.copy()))
+    return surprise * rarity / _overlaps(image.points.frames[theirs].T.copy())
 
 
 def _rivals(points: Points, rows: np.ndarray, bars: np.ndarray) -> np.ndarray:

@@ -144,6 +144,18 @@ def test_a_watermark_is_a_shared_part_below_the_source(collection, scenes):
     assert [r.evidence.relation for r in answer.results] == ["inside", "shared_part", "shared_part"]
 
 
+def test_one_scene_with_other_subjects_is_only_a_shared_part(scenes):
+    first, second = scenes["harbour"].copy(), scenes["harbour"].copy()
+    first[250:550, 400:750] = stamped(scenes["meadow"])[:300, :350]
+    second[250:550, 400:750] = stamped(scenes["balloons"])[:300, :350][::-1]
+    first[100:400, 800:1100], second[100:400, 800:1100] = (
+        page(4)[:300, :300],
+        page(5)[300:600, :300],
+    )
+    assert compare(first, second).evidence.relation == "shared_part"
+    assert compare(stamped(scenes["harbour"]), scenes["harbour"]).evidence.relation == "same"
+
+
 def test_a_batch_keeps_its_order_and_survives_bad_queries(pictures):
     folder = pictures.folder
     queries = [

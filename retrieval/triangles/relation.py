@@ -1,0 +1,107 @@
+"""How two aligned pictures are related: one within the other, or only sharing a part.
+
+That is a question of what does not match. A watermark leaves most of the overlap without pairs. A
+second photograph of one scene leaves strong detail of each picture that the other lacks.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from retrieval.compiled import kernel
+from retrieval.settings import Relation
+from retrieval.triangles.alignment import Alignment
+from retrieval.triangles.pose import among, mapped, outline_of, pose_of, span
+from retrieval.triangles.views import View
+
+WHOLE = 0.9  # the share of a picture that counts as all of it
+MIN_SPAN = 0.15  # of the overlap's area, for more than a shared part
+MIN_AGREEMENT = 0.6  # of each picture's detail in the overlap, by place
+MAX_CONFLICT = 0.22  # of that detail, by energy, in the picture that has less of it
+MAX_CONFLICT_IF_SAME = 0.12
+
+_PAIRS_PER_CELL = 2.5
+_MOST_CELLS = 100
+_EXPLAINED_WITHIN = 3.0  # sizes
+
+
+class _Detail(NamedTuple):
+    """One picture's points in the overlap, in the query's pixels."""
+
+    places: np.ndarray
+    sizes: np.ndarray
+    contrast: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "_Detail":
+        return _Detail(*(column[rows] for column in self))
+
+    def comparable(self, other: "_Detail") -> "_Detail":
+        """Less what is too fine or faint for the other to have kept, or lies in its blank margin."""
+        finest = other.sizes.min(initial=np.inf)
+        faintest = max(_lower_quartile(self.contrast), _lower_quartile(other.contrast))
+        kept = self.take((self.sizes >= finest) & (self.contrast >= faintest))
+        return kept.take(among(other.places, kept.places))
+
+
+def relation_of(alignment: Alignment, query: View, image: View) -> Relation:
+    outline = outline_of(alignment, query)
+    overlap, _ = cv2.intersectConvexConvex(outline, image.corners)
+    if not overlap or span(image, alignment.image_rows) < MIN_SPAN * overlap:
+        return Relation.SHARED_PART
+
+    scale = np.float32(pose_of(alignment, query).scale)
+    back = mapped(np.linalg.inv(alignment.homography), image.places)
+    in_image, in_query = image.holds(mapped(alignment.homography, query.places)), query.holds(back)
+    ours = _Detail(query.places, query.points.frames[:, 2], query.points.contrast).take(in_image)
+    theirs = _Detail(back, image.points.frames[:, 2] / scale, image.points.contrast).take(in_query)
+    details = ours.comparable(theirs), theirs.comparable(ours)
+
+    paired = query.places[alignment.query_rows]
+    side = (overlap / min(len(paired) / _PAIRS_PER_CELL, _MOST_CELLS)) ** 0.5 / scale
+    if any(_agreement(paired, detail.places, side) < MIN_AGREEMENT for detail in details):
+        return Relation.SHARED_PART
+    # The lesser of the two, since a caption or a glare adds detail to only one.
+    conflict = min(_unexplained_energy(paired.T.copy(), *detail) for detail in details)
+
+    query_share, image_share = overlap / cv2.contourArea(outline), overlap / image.area
+    if min(query_share, image_share) >= WHOLE:
+        return Relation.SAME if conflict <= MAX_CONFLICT_IF_SAME else Relation.SHARED_PART
+    # The blank corners of a turned picture may stick out; it is the detail that has to fit.
+    query_fits = max(query_share, in_image.mean()) >= WHOLE
+    image_fits = max(image_share, in_query.mean()) >= WHOLE
+    if conflict > MAX_CONFLICT or not (query_fits or image_fits):
+        return Relation.SHARED_PART
+    is_inside = query_share > image_share if query_fits and image_fits else query_fits
+    return Relation.INSIDE if is_inside else Relation.CONTAINS
+
+
+def _lower_quartile(values: np.ndarray) -> float:
+    return np.sort(values)[len(values) // 4] if len(values) else np.inf
+
+
+def _agreement(paired: np.ndarray, places: np.ndarray, side: float) -> float:
+    """The share of the places whose cell, in a grid of this side, holds a paired point.
+
+    Crowded cells count for less than their points, so that lettering does not decide it.
+    """
+    cells = (np.concatenate([paired, places]) / side).astype(np.intp) % 64
+    numbers = cells[:, 0] * 64 + cells[:, 1]
+    weights = np.sqrt(np.bincount(numbers[len(paired) :], minlength=64 * 64))
+    return weights[np.unique(numbers[: len(paired)])].sum() / weights.sum() if len(places) else 1.0
+
+
+@kernel
+def _unexplained_energy(
+    paired: np.ndarray, places: np.ndarray, sizes: np.ndarray, contrast: np.ndarray
+) -> float:
+    """The share of the squared contrast that has no paired point (2, n) near it."""
+    unexplained, total = 0.0, 1e-9
+    for n in range(len(places)):
+        x, y, reach = places[n, 0], places[n, 1], np.float32(_EXPLAINED_WITHIN) * sizes[n]
+        near = 0
+        for pair in range(paired.shape[1]):
+            near += (paired[0, pair] - x) ** 2 + (paired[1, pair] - y) ** 2 <= reach * reach
+        total += contrast[n] ** 2
+        unexplained += contrast[n] ** 2 * (near == 0)
+    return unexplained / total
