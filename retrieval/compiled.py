@@ -21,9 +21,13 @@ def kernel(function: Function) -> Function:
     numba's cache notices changes only in a kernel's own file, so a kernel calls no kernel of
     another file.
     """
-    compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH)
-    dispatcher = compile_(function)
-    dispatcher._cache = _QuickCache(function)
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", fastmath=_FAST_MATH)(function)
+    try:
+        dispatcher._cache = _QuickCache(function)
+    except RuntimeError:  # Neither the install nor the home folder can be written.
+        _CompilationNotice.text = (
+            "Compiling. To do so only once, name a writable folder in NUMBA_CACHE_DIR."
+        )
     return cast(Function, dispatcher)
 
 
@@ -51,12 +55,13 @@ class _Ready:
 class _CompilationNotice(event.Listener):
     """Explains the pause the first time that a kernel is not in the cache."""
 
+    text = "Compiling for this machine, once per install…"
     announced = False
 
     def on_start(self, event: event.Event) -> None:
         if not self.announced:
             self.announced = True
-            logging.getLogger("retrieval").warning("Compiling for this machine, once per install…")
+            logging.getLogger("retrieval").warning(self.text)
 
     def on_end(self, event: event.Event) -> None:
         pass

@@ -23,7 +23,7 @@ from retrieval.cli import (
     show,
 )
 from retrieval.cli.output import ERROR, MessageHandler, note
-from retrieval.errors import RetrievalError
+from retrieval.errors import RetrievalError, cause_of
 
 app = typer.Typer(
     help="Find where a picture, a crop or a phone shot appears in a collection.\n\n"
@@ -47,6 +47,8 @@ def run(arguments: Sequence[str]) -> int:
         return app(arguments or ["--help"], prog_name="retrieval", standalone_mode=False) or 0
     except RetrievalError as error:
         note(f"retrieval: {error}")
+    except OSError as error:  # Such as a full disk, or a working folder that has been deleted.
+        note(f"retrieval: {error.filename or 'a file or folder'}: {cause_of(error)}")
     except typer.TyperException as error:  # A slip in the arguments, or a group's help.
         for line in f"retrieval: {error.format_message()}".splitlines():
             note(line)

@@ -1,0 +1,32 @@
+import os
+import subprocess
+import sys
+
+SCRIPT = """
+from retrieval.compiled import kernel
+
+@kernel
+def double(number):
+    return 2 * number
+
+print(double(21))
+"""
+
+
+def run(script, home):
+    environment = {name: value for name, value in os.environ.items() if "CACHE" not in name}
+    ran = subprocess.run(
+        [sys.executable, script], env=environment | {"HOME": home}, capture_output=True, text=True
+    )
+    assert ran.stdout == "42\n", ran.stderr
+    return ran.stderr
+
+
+def test_a_read_only_install_compiles_once_or_says_how_to(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(SCRIPT)
+    # Not even root can make a folder where a file is.
+    (tmp_path / "__pycache__").touch()
+    assert "NUMBA_CACHE_DIR" in run(script, home=script)
+    assert "once per install" in run(script, home=tmp_path)
+    assert run(script, home=tmp_path) == ""
