@@ -1,7 +1,6 @@
 """Exact ranking by a distance between graphs, which the paper's three methods share."""
 
 from collections.abc import Callable
-from threading import Lock
 
 import numpy as np
 
@@ -16,16 +15,7 @@ Distance = Callable[[np.ndarray, GraphStack], np.ndarray]
 
 def rank_by(distance: Distance, search: Search) -> list[Hit]:
     """Compare the query with every allowed image. The score is the distance, negated."""
-    ids, graphs = _all_graphs(search)
+    ids, graphs = search.once("graphs", lambda: read_stack(search.connection, search.allowed))
     distances = distance(query_graph(search).regions, graphs)
     nearest = np.argsort(distances, kind="stable")[: search.options.top]
     return [Hit(int(ids[graph]), 0 - round(float(distances[graph]), 6)) for graph in nearest]
-
-
-def _all_graphs(search: Search) -> tuple[np.ndarray, GraphStack]:
-    """Read once for a batch of queries, or again if the blobs are retrained meanwhile."""
-    key = ("region graphs", search.index.generation)
-    with search.cache.setdefault("region graphs lock", Lock()):
-        if key not in search.cache:
-            search.cache[key] = read_stack(search.connection, search.allowed)
-        return search.cache[key]

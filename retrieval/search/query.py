@@ -2,10 +2,11 @@
 
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from threading import Lock
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 
 Source = str | os.PathLike[str] | bytes | np.ndarray | int | Scene
 """A path, a file's bytes, an RGB array, a stored image's id or labelled objects."""
+
+Shared = TypeVar("Shared")
 
 _SOURCES = (str, os.PathLike, bytes, np.ndarray, int, Scene)
 _CONTEXT = 0.1  # of a region's size, kept around it so that points at its edge see their patches
@@ -68,6 +71,14 @@ class Search:
     """The sorted ids of the images that pass the filters, if there are any."""
     cache: dict[Any, Any]
     """Shared by the queries of one batch."""
+
+    def once(self, name: str, make: Callable[[], Shared]) -> Shared:
+        """What the first query of a batch makes for all, or again if the index is rebuilt."""
+        key = name, self.index.generation
+        with self.cache.setdefault("lock", Lock()):
+            if key not in self.cache:
+                self.cache[key] = make()
+            return self.cache[key]
 
 
 def as_source(given: Any) -> Source:
