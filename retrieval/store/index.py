@@ -65,7 +65,7 @@ def load_index(connection: Connection, known: Index | None = None) -> Index:
         raise RetrievalError(f"collection {name} is empty; fill it with `retrieval ingest FOLDER`")
     settings, *rest = row
     settings["detail"] = Detail(settings["detail"])
-    settings["extractor"] = Extractor(settings.get("extractor", IndexSettings.extractor))
+    settings["extractor"] = Extractor(settings["extractor"])
     return Index(IndexSettings(**settings), *rest)
 
 
