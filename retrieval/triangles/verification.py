@@ -3,7 +3,7 @@
 Each pair of points counts for -log10 of the chance that two unrelated points at that place, size
 and angle look so alike. Pairs are not independent, so that is divided by how often the point
 repeats in its own picture, and by how many other pairs describe the same pixels. The sum is the
-alignment's strength; docs/triangles.md has its measured distribution under chance.
+alignment's strength; docs/benchmarks.md has its measured distribution under chance.
 """
 
 from typing import NamedTuple
