@@ -1,6 +1,6 @@
 """What every method shares: opening the query, one snapshot, filters, files and the outcome."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from psycopg import Connection
@@ -65,7 +65,8 @@ class Searcher:
                     Search(connection, index, query, options, cache["allowed"], cache)
                 )
             except TooLittleDetail as outcome:
-                return Answer(name_of(source), Status.TOO_LITTLE_DETAIL, message=str(outcome))
+                results = _with_files(connection, outcome.candidates, filter)
+                return Answer(name_of(source), Status.TOO_LITTLE_DETAIL, results, str(outcome))
             results = _with_files(connection, hits, filter)
         if not method.verifies:
             return Answer(name_of(source), Status.RANKED, results)
@@ -97,7 +98,7 @@ def _query(connection: Connection, source: Source, options: SearchOptions, index
         raise BadQuery(f"{name_of(source)}: {error}") from error
 
 
-def _with_files(connection: Connection, hits: list[Hit], filter: Filter) -> list[Result]:
+def _with_files(connection: Connection, hits: Sequence[Hit], filter: Filter) -> list[Result]:
     files = files_of(connection, [hit.id for hit in hits], filter) if hits else {}
     return [
         Result(**vars(hit), paths=[file.path for file in found], metadata=found[0].metadata)

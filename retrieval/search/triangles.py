@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from retrieval.errors import TooLittleDetail
 from retrieval.results import Hit
 from retrieval.search.matching import Candidate, Matcher
 from retrieval.search.query import Search, cut_out, view_of
@@ -32,8 +33,6 @@ def rank(search: Search) -> list[Hit]:
         relation = Relation.SAME if query.box == itself.box else Relation.INSIDE
         matcher.matches[own_id] = Candidate(itself, identity(query, relation))
     matcher.run()
-    if not matcher.matches:
-        require_detail(query)
     if search.query.picture and not matcher.is_settled:
         for retake in retakes(*cut_out(search.query.picture, query.box), settings):
             matcher.look_again(retake)
@@ -52,6 +51,12 @@ def rank(search: Search) -> list[Hit]:
         hits.append(Hit(id, round(scores[id], 3), evidence))
     if options.candidates:
         hits += _unverified(matcher)[: options.top - len(hits)]
+    if not matcher.matches:
+        try:
+            require_detail(query)
+        except TooLittleDetail as outcome:
+            outcome.candidates = hits
+            raise
     return hits
 
 

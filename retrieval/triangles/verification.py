@@ -29,6 +29,7 @@ _PATCH = 8.0  # sizes at which two descriptors cease to overlap
 _RIVAL_SLACK, _RIVAL_MARGIN = 1.5, 0.01
 _FEW_REPEATS = 2
 _LATTICE = 8  # rivals
+_CLEAR_CONTRAST = 2.5  # grey levels; fainter points may be the query's own noise
 _SEEDS = 4
 
 
@@ -76,8 +77,9 @@ def identity(view: View, relation: Relation = Relation.SAME) -> Verdict:
 
 
 def require_detail(query: View) -> None:
-    """Tell "it is not there" from "there is no telling": a copy keeps about half the strength."""
-    if identity(query).strength < 2 * THRESHOLD:
+    """Tell "it is not there" from "there is no telling": an edited copy keeps a third or so."""
+    clear = View(query.points.take(query.points.contrast >= _CLEAR_CONTRAST), query.box)
+    if identity(clear).strength < 3 * THRESHOLD:
         raise TooLittleDetail(
             "too plain or too repetitive to locate; "
             "`--method regions` finds pictures that look alike"
