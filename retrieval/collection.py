@@ -12,7 +12,6 @@ from psycopg import Connection
 from retrieval.errors import RetrievalError
 from retrieval.results import Answer
 from retrieval.settings import Detail, SearchOptions
-from retrieval.store import server
 from retrieval.store.database import Database
 from retrieval.store.upkeep import ensure_indexes
 
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
     from retrieval.readers.objects_file import Scene
     from retrieval.search.annotation import Annotation
     from retrieval.search.searcher import Searcher
+    from retrieval.store.distribution import Distribution
     from retrieval.store.status import CollectionStatus
 
     Query = str | os.PathLike[str] | bytes | np.ndarray | int | Scene
@@ -112,13 +112,13 @@ class Collection:
         """
         from retrieval.duplicates.finding import find_duplicates
 
-        return find_duplicates(self._existing(), _scope(scope), jobs, progress)
+        return find_duplicates(self.database.existing(), _scope(scope), jobs, progress)
 
     def unsearched(self, **scope: Any) -> int:
         """The number of images that `find_duplicates` has yet to get through."""
         from retrieval.duplicates.finding import count_unsearched
 
-        return count_unsearched(self._existing(), _scope(scope))
+        return count_unsearched(self.database.existing(), _scope(scope))
 
     def duplicates(
         self, *, relations: str | Iterable[str] = (), dismissed: bool = False, **scope: Any
@@ -127,19 +127,19 @@ class Collection:
         from retrieval.duplicates.listing import Groups
 
         wanted = _search_options({"relations": relations}).relations
-        return Groups(self._existing(), _scope(scope), wanted, dismissed)
+        return Groups(self.database.existing(), _scope(scope), wanted, dismissed)
 
     def dismiss(self, a: AnyPath, b: AnyPath, *, undo: bool = False) -> None:
         """Leave two files' pair out of `duplicates`. One file twice stands for its cloned areas."""
         from retrieval.duplicates.dismissing import dismiss
 
-        dismiss(self._existing(), a, b, undo)
+        dismiss(self.database.existing(), a, b, undo)
 
     def status(self) -> "CollectionStatus":
         """Counts, size, settings, offline folders and unreadable files."""
         from retrieval.store.status import status
 
-        return status(self._existing())
+        return status(self.database.existing())
 
     def remove(
         self, paths: Paths = (), *, ids: Iterable[int] = (), dry_run: bool = False
@@ -147,19 +147,19 @@ class Collection:
         """Forget files, folders, names or whole images. No picture on disk is touched."""
         from retrieval.ingest.removal import remove
 
-        return remove(self._existing(), _several(paths), list(ids), dry_run)
+        return remove(self.database.existing(), _several(paths), list(ids), dry_run)
 
     def prune(self, paths: Paths = (), *, dry_run: bool = False) -> "Removal":
         """Forget the files that were deleted, but none under a root that is gone or empty."""
         from retrieval.ingest.removal import prune
 
-        return prune(self._existing(), _several(paths), dry_run)
+        return prune(self.database.existing(), _several(paths), dry_run)
 
     def move(self, old: AnyPath, new: AnyPath) -> int:
         """Record that a folder has moved, and return the number of files in it."""
         from retrieval.ingest.moving import move
 
-        return move(self._existing(), old, new)
+        return move(self.database.existing(), old, new)
 
     def reindex(
         self,
@@ -173,24 +173,30 @@ class Collection:
         """Rebuild at another detail or selection, or with so many words trained on it."""
         from retrieval.ingest.reindexing import reindex
 
-        return reindex(self._existing(), detail, selection, words, jobs, progress)
+        return reindex(self.database.existing(), detail, selection, words, jobs, progress)
 
     def train_blobs(self, size: int, *, progress: Progress | None = None) -> int:
         """Relabel every image with blobs trained on the collection, and count the images."""
         from retrieval.ingest.blob_training import retrain_blobs
 
-        return retrain_blobs(self._existing(), size, progress)
+        return retrain_blobs(self.database.existing(), size, progress)
+
+    def distribute(self, shards: int | None = None) -> "Distribution":
+        """Spread the signatures over the workers of the Citus cluster that the collection is in."""
+        from retrieval.store.distribution import distribute
+
+        return distribute(self.database.existing(), shards)
 
     @property
     def searcher(self) -> "Searcher":
         """The searcher behind `search`, with the collection ready for it."""
-        with self._existing().connection() as connection:
+        with self.database.existing().connection() as connection:
             ensure_indexes(connection)
         return self._searcher
 
     def connection(self) -> AbstractContextManager[Connection]:
         """Lend a psycopg connection, in autocommit, with the collection on its search path."""
-        return self._existing().connection()
+        return self.database.existing().connection()
 
     def close(self) -> None:
         self.database.close()
@@ -206,15 +212,6 @@ class Collection:
         from retrieval.search.searcher import Searcher
 
         return Searcher(self.database)
-
-    def _existing(self) -> Database:
-        """Only an ingest makes a database, so that a mistyped folder does not."""
-        folder = self.database.folder
-        if folder and not server.exists(folder):
-            raise RetrievalError(
-                f"there is no database in {folder} yet; make one with `retrieval ingest FOLDER`"
-            )
-        return self.database
 
 
 def _several(given: Any) -> list:

@@ -10,7 +10,7 @@ from retrieval.cli.output import counted, note, print_line
 from retrieval.errors import RetrievalError
 
 app = typer.Typer(
-    help="Reach, describe, share, stop, upgrade, back up and restore the database.",
+    help="Reach, describe, share, distribute, stop, upgrade, back up and restore the database.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
@@ -96,6 +96,26 @@ def revoke(
 
 
 @app.command()
+def distribute(
+    shards: Annotated[
+        int | None, typer.Option(metavar="N", help="How many parts. Default: two a worker.")
+    ] = None,
+    db: DbOption = None,
+    collection: CollectionOption = None,
+) -> None:
+    """Spread the collection's signatures over the workers of a Citus cluster.
+
+    Example: retrieval db distribute --db postgresql://me@coordinator/pictures
+    """
+    with open_collection(db, collection) as pictures:
+        spread = pictures.distribute(shards)
+        note(
+            f"Collection {pictures.database.name} has its signatures in "
+            f"{counted(spread.shards, 'shard')} on {counted(spread.workers, 'worker')}."
+        )
+
+
+@app.command()
 def stop(db: DbOption = None, collection: CollectionOption = None) -> None:
     """Stop a folder's server. The next command that needs it starts it again.
 
@@ -136,7 +156,7 @@ def backup(
     from retrieval.store.backup import backup
 
     with open_collection(db, collection) as pictures:
-        images = backup(pictures.database, file, overwrite=overwrite).rows["images"]
+        images = backup(pictures.database.existing(), file, overwrite=overwrite).rows["images"]
     note(f"Saved {counted(images, 'image')} to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
 
 

@@ -17,6 +17,7 @@ from retrieval.ingest.pipeline import BATCH_SIGNATURES
 from retrieval.pictures.decoding import decode
 from retrieval.pictures.reading import read_intact
 from retrieval.settings import IndexSettings, Strategy
+from retrieval.store.citus import hold_searches
 from retrieval.store.database import Database
 from retrieval.store.duplicate_searches import search_all_again
 from retrieval.store.images import delete_triangles, mark_outdated, write_triangles
@@ -95,6 +96,7 @@ def reindex(
                         progress(len(batch))
             replace_index(connection, settings, vocabulary)
             search_all_again(connection)
+            hold_searches(connection)
         compact_indexes(connection)
         tidy(connection)
     return report

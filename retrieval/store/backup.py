@@ -18,6 +18,7 @@ from psycopg import Connection, sql
 
 from retrieval.errors import RetrievalError, cause_of
 from retrieval.store import schema
+from retrieval.store.citus import SHARDS_TABLE, is_distributed
 from retrieval.store.database import Database
 from retrieval.store.statements import statement
 
@@ -54,10 +55,10 @@ class Manifest:
 
 
 def backup(database: Database, file: Path, *, overwrite: bool = False) -> Manifest:
-    """Save one moment of the collection. Searches and ingests can go on meanwhile."""
-    if os.path.lexists(file) and not file.is_file():
+    """Save one moment of the collection. Searches go on meanwhile, and on one server ingests."""
+    if os.path.lexists(file) and not os.path.isfile(file):
         raise RetrievalError(f"{file} is not a regular file; name a file to write")
-    if file.exists() and not overwrite:
+    if os.path.exists(file) and not overwrite:
         raise RetrievalError(f"{file} exists; choose another name, or add --overwrite")
     with database.connection() as connection:
         if schema.revision(connection) is None:
@@ -80,7 +81,7 @@ def backup(database: Database, file: Path, *, overwrite: bool = False) -> Manife
 
 def tables_of(connection: Connection) -> list[Table]:
     rows = connection.execute(statement("schema_tables"), [schema.VERSION_TABLE])
-    return [Table(*row) for row in rows]
+    return [Table(*row) for row in rows if row[0] != SHARDS_TABLE]
 
 
 @contextmanager
@@ -88,9 +89,12 @@ def _snapshot(connection: Connection) -> Iterator[None]:
     # Locked before the snapshot is taken, which would show a table rebuilt later as empty.
     names = [schema.VERSION_TABLE, *(table.name for table in tables_of(connection))]
     lock = sql.SQL("LOCK {} IN ACCESS SHARE MODE")
+    on_workers = is_distributed(connection)
     with connection.transaction():
         connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
         connection.execute("SET LOCAL statement_timeout = 0; SET LOCAL row_security = off")
+        if on_workers:  # No snapshot spans machines, so writers have to wait.
+            connection.execute("LOCK collection IN SHARE MODE")
         connection.execute(lock.format(sql.SQL(", ").join(map(sql.Identifier, names))))
         yield
 

@@ -28,7 +28,7 @@ DEFAULT_COLLECTION = "retrieval"
 
 _MAX_NAME_BYTES = 63  # PostgreSQL cuts longer names short, which would merge collections.
 _CONNECT_SECONDS = "10"
-_NOT_A_FOLDER = re.compile(r"[\w+]+://|postgres(ql)?:|(host|dbname|user|password|port)=")
+_NOT_A_FOLDER = re.compile(r"://|^postgres(ql)?:|^(host|dbname|user|port)=|\bpassword\s*=")
 _SCHEME = re.compile(r"^postgres(ql)?(\+\w+)?://")
 
 
@@ -46,11 +46,20 @@ class Database:
         self.folder: Path | None = None
         """The embedded server's folder; None for a server given by URL."""
         self._given: dict[str, str] = {}
-        if _NOT_A_FOLDER.match(place):
+        if _NOT_A_FOLDER.search(place):
             self._given = _parse_url(place)
         else:
-            self.folder = Path(place).expanduser().absolute()
+            self.folder = Path(os.path.expanduser(place)).absolute()
         self._idle: deque[Connection] = deque()
+
+    def existing(self) -> "Database":
+        """For work that only looks, so that a mistyped folder does not become a database."""
+        if self.folder and not server.exists(self.folder):
+            raise RetrievalError(
+                f"there is no database in {self.folder} yet; "
+                "make one with `retrieval ingest FOLDER`"
+            )
+        return self
 
     @property
     def parameters(self) -> dict[str, str]:

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from psycopg import Connection
+from psycopg.errors import UndefinedTable
 
+from retrieval.errors import RetrievalError
 from retrieval.store.arrays import Integers, accept_integers, records
+from retrieval.store.citus import is_distributed
+from retrieval.store.images import sizes_of
 from retrieval.store.statements import statement
 from retrieval.triangles.keypoints import KEYPOINT
 from retrieval.triangles.similarity import Tolerances
@@ -28,9 +32,11 @@ class StoredImage(NamedTuple):
 def snapshot(connection: Connection) -> Iterator[None]:
     """One consistent, read-only view, in which look-ups use their index whatever the statistics."""
     accept_integers(connection)
+    # Before the snapshot is taken, so that it follows a reindex that is holding searches.
+    lock = " LOCK collection IN ACCESS SHARE MODE;" if is_distributed(connection) else ""
     try:
         connection.execute(
-            "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
+            f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;{lock}"
             " SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;"
             " SET LOCAL max_parallel_workers_per_gather = 0"
         )
@@ -68,8 +74,24 @@ def look_up(
     over `max_distance` bits are dropped.
     """
     parameters = look_up_parameters(probes, tolerances, max_distance, most)
+    if is_distributed(connection):
+        return _look_up_on_workers(connection, parameters)
     [(packed,)] = connection.execute(statement("look_up_signatures"), parameters, binary=True)
     return records(packed, HIT)
+
+
+def _look_up_on_workers(connection: Connection, parameters: dict[str, object]) -> np.ndarray:
+    try:
+        shards = connection.execute(statement("citus/look_up_signatures"), parameters, binary=True)
+    except UndefinedTable:
+        raise RetrievalError("the shards have changed; run `retrieval db distribute`") from None
+    hits = records(b"".join(packed or b"" for (packed,) in shards), HIT)
+    # A worker's snapshot is later than the coordinator's, and may hold images that ours lacks.
+    known = sizes_of(connection, np.unique(hits["image_id"]).tolist())
+    hits = hits[np.isin(hits["image_id"], list(known))]
+    # Shards answer in any order, and ties must fall as they do on one server.
+    place = np.argsort(cast(Integers, parameters["number"]).values)
+    return hits[np.argsort(place[hits["probe"]], kind="stable")]
 
 
 def read_views(connection: Connection, image_ids: Iterable[int]) -> dict[int, View]:
@@ -83,8 +105,10 @@ def read_views(connection: Connection, image_ids: Iterable[int]) -> dict[int, Vi
 
 def read_signatures(connection: Connection, image_ids: Iterable[int]) -> dict[int, np.ndarray]:
     """Each image's k1 to k5."""
-    rows = connection.execute(statement("image_signatures"), [_ids(image_ids)], binary=True)
-    return {id: records(packed, [("k1", "i8"), *_KEYS]) for id, packed in rows}
+    ids = _ids(image_ids)
+    rows = connection.execute(statement("image_signatures"), [ids], binary=True)
+    packed: dict[int, bytes] = dict(rows)
+    return {id: records(packed.get(id), [("k1", "i8"), *_KEYS]) for id in ids.values.tolist()}
 
 
 def image_by_id(connection: Connection, image_id: int) -> StoredImage | None:

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Table, func, select, text
 
 from retrieval.settings import IndexSettings
+from retrieval.store.citus import size_on_workers
 from retrieval.store.database import Database
 from retrieval.store.index import load_index
 from retrieval.store.roots import Roots
@@ -45,6 +46,7 @@ def status(database: Database) -> CollectionStatus:
     with database.connection() as connection:
         index = load_index(connection)
         offline = Roots(connection).offline()
+        remote_bytes, remote_rows = size_on_workers(connection)
     engine = database.engine.execution_options(isolation_level="REPEATABLE READ")
     with database.plain_errors(), engine.connect() as snapshot:
 
@@ -55,6 +57,7 @@ def status(database: Database) -> CollectionStatus:
 
         image_count = count(images)
         size, estimate = snapshot.execute(text(statement("collection_size"))).one()
+        size, estimate = size + remote_bytes, remote_rows or estimate
         is_large = image_count > _MOST_IMAGES_FOR_AN_EXACT_COUNT and estimate > 0
         failed = select(failures.c.location, failures.c.reason).order_by(failures.c.location)
         return CollectionStatus(

@@ -18,6 +18,8 @@ from retrieval.store.statements import statement
 
 log = logging.getLogger(__name__)
 
+_INDEXES = ("signatures_key", "signatures_image")
+
 
 def defer_indexes(connection: Connection) -> None:
     """Drop the indexes of `signatures` if the collection is empty, idle and ours to alter."""
@@ -27,7 +29,8 @@ def defer_indexes(connection: Connection) -> None:
     with suppress(*not_now), connection.transaction():
         connection.execute("LOCK signatures NOWAIT")
         if not connection.execute("SELECT FROM signatures LIMIT 1").rowcount:
-            connection.execute("DROP INDEX IF EXISTS signatures_key, signatures_image")
+            for name in _INDEXES:  # Citus drops only one at a time.
+                connection.execute(f"DROP INDEX IF EXISTS {name}")
 
 
 def indexes_are_deferred(connection: Connection) -> bool:
@@ -65,7 +68,7 @@ def compact_indexes(connection: Connection) -> None:
     """Shed the dead entries that a rebuild leaves, without holding up searches."""
     with suppress(errors.InsufficientPrivilege):
         # What an interrupted compaction leaves behind.
-        for name in "signatures_key", "signatures_image":
+        for name in _INDEXES:
             for leftover in f"{name}_ccnew", f"{name}_ccold":
                 connection.execute(f"DROP INDEX CONCURRENTLY IF EXISTS {leftover}")
         connection.execute("REINDEX TABLE CONCURRENTLY signatures")
@@ -86,7 +89,9 @@ def build_deferred_indexes(connection: Connection) -> None:
         return
     try:
         with sole_writer(connection):
-            connection.execute(statement("create_signature_indexes"))
+            # One by one, because Citus passes the whole text on to its workers.
+            for create in statement("create_signature_indexes").split(";")[:-1]:
+                connection.execute(create)
     except (errors.InsufficientPrivilege, errors.ReadOnlySqlTransaction) as error:
         raise RetrievalError(
             "the collection's first ingest has not finished, and this role may not index it; "

@@ -10,7 +10,7 @@ BEGIN ATOMIC
     SELECT theirs.image_id,
            count(DISTINCT (ours.point_i, ours.point_j, ours.point_k)),
            count(DISTINCT (ours.point_i, ours.point_j, ours.point_k))::real
-               / (SELECT count(*) FROM signatures WHERE signatures.image_id = image)
+               / (SELECT count(*) FROM signatures WHERE signatures.image_id = image)::real
     FROM signatures AS ours
     -- The LIMIT also keeps these probes from being planned as a join over the whole table.
     CROSS JOIN LATERAL (

@@ -5,13 +5,18 @@ CREATE FUNCTION signatures_near(
 ) RETURNS SETOF signatures
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
-    SELECT * FROM signatures s
-    WHERE s.k1 = $1
-      AND s.k2 BETWEEN $2 - angle_tolerance AND $2 + angle_tolerance
-      AND s.k3 BETWEEN $3 - angle_tolerance AND $3 + angle_tolerance
-      AND s.k4 BETWEEN $4 - orientation_tolerance AND $4 + orientation_tolerance
-      AND s.k5 BETWEEN $5 - orientation_tolerance AND $5 + orientation_tolerance
-      AND abs(s.k2 + s.k3 - $2 - $3) <= angle_tolerance;  -- the third angle
+    SELECT * FROM signatures AS s
+    WHERE s.k1 = signatures_near.k1
+      AND s.k2 BETWEEN signatures_near.k2 - angle_tolerance
+                   AND signatures_near.k2 + angle_tolerance
+      AND s.k3 BETWEEN signatures_near.k3 - angle_tolerance
+                   AND signatures_near.k3 + angle_tolerance
+      AND s.k4 BETWEEN signatures_near.k4 - orientation_tolerance
+                   AND signatures_near.k4 + orientation_tolerance
+      AND s.k5 BETWEEN signatures_near.k5 - orientation_tolerance
+                   AND signatures_near.k5 + orientation_tolerance
+      -- The third angle.
+      AND abs(s.k2 + s.k3 - signatures_near.k2 - signatures_near.k3) <= angle_tolerance;
 END;
 
 COMMENT ON FUNCTION signatures_near IS

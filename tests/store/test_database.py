@@ -45,6 +45,9 @@ def test_the_url_keeps_everything_but_the_password(url):
         "postgresql://ann:s3cret%zz@db.invalid/photos",
         "mysql://ann:s3cret@db.invalid/photos",
         "host=db.invalid password=s3cret",
+        "sslmode=require password=s3cret",
+        " postgresql://ann:s3cret@db.invalid/photos",
+        "jdbc:postgresql://db.invalid/photos?password=s3cret",
     ],
 )
 def test_a_malformed_url_is_refused_without_showing_its_password(place):
@@ -60,7 +63,8 @@ def test_a_server_that_is_down_is_named_without_the_password(tmp_path):
     assert "s3cret" not in str(error.value)
 
 
-def test_looking_does_not_make_a_database(tmp_path):
+def test_looking_does_not_make_a_database(cli, tmp_path):
+    assert cli("db", "backup", tmp_path / "saved", "--db", tmp_path / "typo")[0] == 2
     with pytest.raises(RetrievalError, match="there is no database"):
         Collection(tmp_path / "typo").status()
     assert not (tmp_path / "typo").exists()

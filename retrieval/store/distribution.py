@@ -1,0 +1,136 @@
+"""Spreading `signatures` over the workers of a Citus cluster, by K1.
+
+Citus will not plan the range look-up, whose LIMIT applies to each probe. So a function on the
+workers runs that very statement on each shard, for the probes whose keys the shard holds.
+"""
+
+import re
+from dataclasses import dataclass
+
+import psycopg
+from psycopg import Connection, sql
+
+from retrieval.errors import RetrievalError
+from retrieval.store.citus import is_distributed
+from retrieval.store.database import Database
+from retrieval.store.index import load_index, sole_writer
+from retrieval.store.statements import statement
+from retrieval.store.upkeep import tidy
+
+SHARDS_PER_WORKER = 2
+MOST_SHARDS = 256
+
+# In the order that sql/citus/look_up_shard.sql takes them.
+_LOOK_UP_PARAMETERS = (
+    "number", "code", "k1", "k2", "k3", "k4", "k5",
+    "angle_tolerance", "orientation_tolerance", "max_distance", "most",
+)  # fmt: skip
+
+# Fetched first, so that the coordinator can send each probe to the one worker that has its key.
+_OWN_SIGNATURES = (
+    "WITH signatures AS MATERIALIZED (SELECT * FROM signatures WHERE image_id = image)"
+)
+
+
+@dataclass(frozen=True)
+class Distribution:
+    shards: int
+    workers: int
+
+
+def distribute(database: Database, shards: int | None = None) -> Distribution:
+    """Do it in one transaction. Running it again takes in a changed cluster or number of shards."""
+    if shards is not None and not 1 <= shards <= MOST_SHARDS:
+        raise RetrievalError(f"--shards is 1 to {MOST_SHARDS}, not {shards}")
+    with database.connection() as connection:
+        workers = _count_workers(connection, database.place)
+        load_index(connection)
+        try:
+            with sole_writer(connection):
+                connection.execute(statement("citus/prepare"))
+                if not is_distributed(connection):
+                    _move_signatures(connection, shards or SHARDS_PER_WORKER * workers)
+                elif shards and shards != _distribution(connection).shards:
+                    raise RetrievalError(
+                        f"the collection has {_distribution(connection).shards} shards already; "
+                        "for another number, back it up, restore it and distribute that"
+                    )
+                connection.execute(statement("citus/list_shards"))
+        except (psycopg.NotSupportedError, psycopg.InternalError) as error:
+            cause = error.diag.message_primary
+            raise RetrievalError(f"Citus refused, and nothing was changed: {cause}") from None
+        tidy(connection)
+        return _distribution(connection)
+
+
+def _count_workers(connection: Connection, place: str) -> int:
+    if not connection.execute("SELECT FROM pg_extension WHERE extname = 'citus'").rowcount:
+        raise RetrievalError(
+            f"the database {place} has no Citus extension, so nothing was changed; "
+            "give --db the URL of a Citus coordinator"
+        )
+    [(workers,)] = connection.execute("SELECT count(*) FROM citus_get_active_worker_nodes()")
+    if not workers:
+        raise RetrievalError(
+            f"the Citus cluster at {place} has no workers, so nothing was changed; "
+            "add some with citus_add_node"
+        )
+    return workers
+
+
+def _distribution(connection: Connection) -> Distribution:
+    [row] = connection.execute(
+        "SELECT count(*), count(DISTINCT groupid)"
+        " FROM pg_dist_shard JOIN pg_dist_placement USING (shardid)"
+        " WHERE logicalrelid = 'signatures'::regclass"
+    )
+    return Distribution(*row)
+
+
+def _move_signatures(connection: Connection, shards: int) -> None:
+    def run(name: str, **blanks: object) -> None:
+        connection.execute(sql.SQL(statement(f"citus/{name}")).format(**blanks))
+
+    def replace_function(name: str, preamble: str = "") -> None:
+        heading, query = _function(name)
+        run("planned_function", heading=sql.SQL(heading), query=sql.SQL(preamble + query))
+
+    run("signature_counts")
+    connection.execute(_image_figures())
+    # Without the OFFSET, Citus would sort each shard's keys and not the whole.
+    connection.execute(_replacing("frequent_keys") + " OFFSET 0")
+    # First, as Citus takes the original's tie to the table for a circular dependency.
+    replace_function("images_sharing_triangles", _OWN_SIGNATURES)
+    run("spread_signatures", shards=shards)
+    # Only now can the workers have a function that returns the table's rows.
+    replace_function("signatures_near")
+    run("look_up_shard", look_up=_look_up_on_a_shard())
+
+
+def _function(name: str) -> tuple[str, str]:
+    """The heading and the query of a function in sql/schema."""
+    parts = r"CREATE FUNCTION (.*?)\nLANGUAGE .*?BEGIN ATOMIC(.*?);"
+    [(heading, query)] = re.findall(parts, statement(f"schema/{name}"), re.DOTALL)
+    return heading, query
+
+
+def _look_up_on_a_shard() -> str:
+    """The single server's statement, with `signatures_near` written out and numbered parameters."""
+    _, query = _function("signatures_near")
+    written_out = statement("citus/inlined_range").format(arguments=r"\1", query=query)
+    call = re.compile(r"signatures_near\((.*?)\n *\)", re.DOTALL)
+    look_up = call.sub(written_out, statement("look_up_signatures"))
+    return re.sub(
+        r"%\((\w+)\)[bs]", lambda name: f"${_LOOK_UP_PARAMETERS.index(name[1]) + 1}", look_up
+    )
+
+
+def _replacing(view: str) -> str:
+    """The definition of a view in sql/schema, to take the place of the one that exists."""
+    return statement(f"schema/{view}").partition(";")[0].replace("CREATE", "CREATE OR REPLACE", 1)
+
+
+def _image_figures() -> str:
+    """The view, with the functions of sql/citus/signature_counts.sql for its sub-selects."""
+    view = _replacing("image_figures")
+    return re.sub(r"\(SELECT .* FROM signatures .*\) AS (\w+)", r"\1_of(id) AS \1", view)

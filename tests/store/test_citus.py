@@ -1,0 +1,338 @@
+"""A distributed collection beside one on a single server, put through the same steps.
+
+Most of these need RETRIEVAL_TEST_CITUS_URL: a superuser on a coordinator with two or more workers.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import time
+import uuid
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+import pytest
+from psycopg import sql
+
+from retrieval import Collection
+from retrieval.errors import RetrievalError
+from retrieval.search.methods import METHODS
+from retrieval.store.backup import backup
+from retrieval.store.restore import restore
+from retrieval.store.roles import grant_reading, revoke_reading
+from retrieval.store.signatures import look_up, snapshot
+from retrieval.store.statements import SQL
+from retrieval.triangles.signatures import SIGNATURE
+from retrieval.triangles.similarity import Tolerances
+from tests.libraries import contents, jpeg, library, rows
+from tests.reuse import photo, resized, save
+
+URL = os.environ.get("RETRIEVAL_TEST_CITUS_URL")
+COLUMNS = ", ".join(SIGNATURE.names)
+
+
+@contextmanager
+def on_the_cluster():
+    if not URL:
+        pytest.skip("RETRIEVAL_TEST_CITUS_URL is not set")
+    name = f'test "{uuid.uuid4().hex[:12]}" 100%'
+    with Collection(URL, name) as collection:
+        try:
+            yield collection
+        finally:
+            rows(
+                collection, sql.SQL("DROP SCHEMA IF EXISTS {} CASCADE").format(sql.Identifier(name))
+            )
+
+
+@pytest.fixture
+def spread():
+    with on_the_cluster() as collection:
+        yield collection
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder, original = tmp_path_factory.mktemp("pictures"), photo(1)
+    save(folder / "early", a=original, b=photo(2), c=photo(3), d=resized(original, 0.8))
+    save(folder / "late", e=original[40:170, 230:60:-1], f=photo(2), g=photo(4))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def twins(folder, new_collection):
+    """The single one first. Half the pictures came before distributing. Only to be read."""
+    with on_the_cluster() as spread:
+        both = new_collection(), spread
+        for collection in both:
+            collection.ingest(folder / "early", tags={"split": "train"})
+        spread.distribute()
+        for collection in both:
+            collection.ingest(folder / "late", tags={"split": "test"})
+            collection.find_duplicates(jobs=1)
+        yield both
+
+
+@pytest.fixture
+def pair(spread, collection, folder):
+    """Like `twins`, to be changed."""
+    for each in collection, spread:
+        each.ingest(folder)
+    spread.distribute()
+    return collection, spread
+
+
+def stored(collection):
+    """`contents`, with the signatures column by column: Citus's whole rows digest differently."""
+    query = f"SELECT hash, {COLUMNS} FROM signatures LEFT JOIN images ON id = image_id"
+    return contents(collection) | {"signatures": Counter(rows(collection, query))}
+
+
+def answers(collection, **options):
+    queries = [photo(1)[30:180, 40:240], np.rot90(photo(2)), photo(9), 1]
+    found = collection.search_many(queries, candidates=True, **options)
+    return [answer.to_dict() for answer in found]
+
+
+def some_probes(collection):
+    query = f"SELECT {COLUMNS} FROM signatures ORDER BY k1, code LIMIT 2000"
+    return np.array(rows(collection, query), SIGNATURE)
+
+
+def hits(collection, probes, **bounds):
+    with collection.connection() as connection, snapshot(connection):
+        return look_up(connection, probes, Tolerances(30, 60), **bounds)
+
+
+def test_a_server_without_citus_is_left_as_it_was(cli, collection, tmp_path):
+    collection.ingest(library(tmp_path / "photos", [1, 2]))
+    if rows(collection, "SELECT 1 FROM pg_extension WHERE extname = 'citus'"):
+        pytest.skip("this server has Citus")
+    before = contents(collection), cli("db", "schema")
+    status, _, message = cli("db", "distribute")
+    assert status and "no Citus extension, so nothing was changed" in message
+    assert (contents(collection), cli("db", "schema")) == before
+
+
+@pytest.mark.parametrize("shards", [0, 257])
+def test_the_number_of_shards_is_checked(collection, shards):
+    with pytest.raises(RetrievalError, match="--shards is 1 to 256"):
+        collection.distribute(shards)
+
+
+def test_the_rows_are_the_same_and_lie_on_every_worker(twins):
+    single, spread = twins
+    assert stored(spread) == stored(single)
+    counts = rows(
+        spread,
+        "SELECT sum(result::bigint) FROM run_command_on_placements('signatures',"
+        " 'SELECT count(*) FROM %s') GROUP BY nodename, nodeport",
+    )
+    assert len(counts) >= 2 and min(counts) > (0,)
+    assert sum(count for (count,) in counts) == single.status().signatures
+    assert rows(spread, "SELECT pg_relation_size('signatures')") == [(0,)]
+    assert spread.status().signatures == single.status().signatures
+    assert spread.status().bytes > 0.9 * single.status().bytes
+
+
+@pytest.mark.parametrize("bounds", [{}, {"most": 1}, {"max_distance": 16, "most": 32}])
+def test_look_ups_return_the_same_hits_in_the_same_order(twins, bounds):
+    probes = some_probes(twins[0])
+    single, spread = (hits(each, probes, **bounds).tolist() for each in twins)
+    assert len(single) > 1000 and spread == single
+
+
+def test_each_probe_is_one_index_scan_on_one_worker(twins):
+    spread, probes = twins[1], some_probes(twins[0])
+    with spread.connection() as connection, snapshot(connection):
+        connection.execute("SET LOCAL citus.max_adaptive_executor_pool_size = 1")
+        count = (
+            "SELECT pg_stat_get_xact_numscans("
+            "to_regclass(replace(shard, '.signatures_', '.signatures_key_'))::oid)"
+            " FROM signature_shards ORDER BY k1"
+        )
+        before = np.ravel(connection.execute(count).fetchall())
+        look_up(connection, probes, Tolerances(12, 24))
+        scans = np.ravel(connection.execute(count).fetchall()) - before
+    assert scans.min() > 0 and scans.sum() == len(probes)
+
+
+@pytest.mark.parametrize("method", sorted(METHODS.keys() - {"layout"}))
+def test_a_method_answers_the_same(twins, method):
+    single, spread = (answers(each, method=method) for each in twins)
+    assert single[0]["results"] and spread == single
+
+
+@pytest.mark.parametrize("options", [{"where": "split=test"}, {"region": (10, 10, 120, 120)}])
+def test_filters_and_regions_answer_the_same(twins, options):
+    single, spread = (answers(each, **options) for each in twins)
+    assert single[0]["results"] and spread == single
+
+
+def test_layouts_answer_the_same(spread, collection, tmp_path):
+    places = np.random.default_rng(0).integers(100, size=(6, 5, 2))
+    lines = [
+        f"scene{scene},{'abcde'[n]},{x},{y}"
+        for scene, objects in enumerate(places)
+        for n, (x, y) in enumerate(objects)
+    ]
+    for name, part in {"early": lines[:15], "late": lines[15:]}.items():
+        (tmp_path / f"{name}.csv").write_text("\n".join(["image,label,x,y", *part]))
+        for each in collection, spread:
+            each.ingest(objects=tmp_path / f"{name}.csv")
+        spread.distribute()
+    single, found = (each.search(5, method="layout").to_dict() for each in (collection, spread))
+    assert single["results"] and found == single
+
+
+def test_duplicates_are_the_same(twins):
+    single, spread = ([group.to_dict() for group in each.duplicates()] for each in twins)
+    assert len(single) == 2 and spread == single
+
+
+PAGE = (SQL.parent / "docs/sql.md").read_text(encoding="utf-8")
+ANALYSES = {path.stem: path.read_text() for path in sorted((SQL / "examples").glob("*.sql"))}
+ANALYSES |= {
+    f"page_{n}": re.sub(r"\sLIMIT \d+;", ";", text)
+    for n, text in enumerate(re.findall(r"```sql\n(.*?)```", PAGE, re.DOTALL))
+}
+ANALYSES["figures"] = "SELECT * FROM image_figures"
+ANALYSES["by_key"] = "SELECT * FROM triangles WHERE k1 = (SELECT min(k1) FROM signatures)"
+
+
+@pytest.mark.parametrize("name", ANALYSES)
+def test_an_analysts_query_answers_the_same(twins, name):
+    def printed(collection):
+        place = ["--db", collection.database.url, "--collection", collection.database.name]
+        psql = ["-X", "--csv", "-v", "ON_ERROR_STOP=1", "-f", "-"]
+        command = [sys.executable, "-m", "retrieval", "db", "shell", *place, *psql]
+        return subprocess.check_output(command, input=ANALYSES[name], text=True)
+
+    # Rows and polygons come in no promised order.
+    single, spread = (sorted(re.split("[\n<]", printed(each))) for each in twins)
+    assert spread == single
+
+
+def test_removing_pruning_and_replacing(pair, folder, tmp_path):
+    more = library(tmp_path / "more", [1, 2, 3])
+    for each in pair:
+        each.ingest(more)
+    (more / "1.jpg").unlink()
+    (more / "2.jpg").write_bytes(jpeg(4))
+    for each in pair:
+        assert each.remove(folder / "late").images == 2
+        assert each.prune().images == 1
+        assert each.ingest(more).replaced == 1
+    assert stored(pair[1]) == stored(pair[0])
+    assert answers(pair[1]) == answers(pair[0])
+
+
+def test_reindexing(pair):
+    for each in pair:
+        each.reindex(detail="low")
+    assert stored(pair[1]) == stored(pair[0])
+    assert answers(pair[1]) == answers(pair[0])
+
+
+def test_a_backup_restores_to_one_server_and_over_a_distributed_one(pair, new_collection, tmp_path):
+    single, spread = pair
+    backup(spread.database, tmp_path / "backup")
+    for target in new_collection(), spread:
+        restore(target.database, tmp_path / "backup", overwrite=True)
+        assert stored(target) == stored(single)
+    spread.distribute()
+    assert answers(spread) == answers(single)
+
+
+def test_parts_ingest_at_once_into_an_empty_distributed_collection(spread, collection, tmp_path):
+    photos = library(tmp_path / "photos", range(220))  # Each part is large enough for a first load.
+    collection.ingest(photos)
+    spread.add("first", jpeg(0))
+    spread.distribute()
+    spread.remove("first")
+    place = ["--db", URL, "--collection", spread.database.name]
+    command = [sys.executable, "-m", "retrieval", "ingest", photos, *place, "--shard"]
+    with ExitStack() as running:
+        parts = [running.enter_context(subprocess.Popen([*command, f"{n}/2"])) for n in (1, 2)]
+    assert [part.returncode for part in parts] == [0, 0]
+    assert stored(spread) == stored(collection)
+    on_shards = "SELECT count(*) FROM pg_index WHERE indrelid = %L::regclass"
+    indexes = rows(spread, "SELECT result FROM run_command_on_shards('signatures', %s)", on_shards)
+    assert set(indexes) == {("2",)}
+
+
+def test_a_search_ignores_images_that_reach_the_workers_after_its_snapshot(pair):
+    single, spread = pair
+    probes = some_probes(single)
+    with spread.connection() as connection, snapshot(connection):
+        connection.execute("SELECT FROM images")
+        spread.add("copy", photo(1))
+        found = look_up(connection, probes, Tolerances(30, 60))
+    assert found.tolist() == hits(single, probes).tolist()
+    assert len(hits(spread, probes)) > len(found)
+
+
+def test_a_reindex_waits_for_running_searches(pair):
+    single, spread = pair
+    probes = some_probes(single)
+    waiting = "SELECT 1 FROM pg_locks WHERE NOT granted AND relation = 'collection'::regclass"
+    with ThreadPoolExecutor() as pool:
+        with spread.connection() as connection, snapshot(connection):
+            reindex = pool.submit(spread.reindex, detail="low")
+            while not (reindex.done() or rows(spread, waiting)):
+                time.sleep(0.05)
+            found = look_up(connection, probes, Tolerances(30, 60))
+        reindex.result()
+    assert found.tolist() == hits(single, probes).tolist()
+
+
+def test_a_reader_can_search(pair, tmp_path):
+    single, spread = pair
+    role = f"reader_{uuid.uuid4().hex[:12]}"
+    with spread.connection() as connection:
+        grant_reading(connection, role)
+    try:
+        with Collection(spread.database.url_for(role), spread.database.name) as reader:
+            assert answers(reader) == answers(single)
+            assert reader.status().signatures == single.status().signatures
+            assert rows(reader, "SELECT * FROM images_sharing_triangles(1)")
+            with pytest.raises(RetrievalError, match="permission denied"):
+                reader.distribute()
+            with pytest.raises(RetrievalError, match="permission denied"):
+                backup(reader.database, tmp_path / "backup")
+            with spread.connection() as connection:
+                revoke_reading(connection, role)
+            with pytest.raises(RetrievalError, match=r"permission denied|may not use"):
+                rows(
+                    reader,
+                    sql.SQL("TABLE {}").format(sql.Identifier(spread.database.name, "signatures")),
+                )
+    finally:
+        rows(spread, f"DROP OWNED BY {role}; DROP ROLE {role}")
+
+
+def test_moved_shards_are_followed_and_split_ones_are_noticed(pair):
+    single, spread = pair
+    assert spread.distribute() == spread.distribute(spread.distribute().shards)
+    with pytest.raises(RetrievalError, match="shards already"):
+        spread.distribute(255)
+    [(shard, node, middle), *_] = rows(
+        spread,
+        "SELECT shardid, nodeid, (shardminvalue::bigint + shardmaxvalue::bigint) / 2"
+        " FROM pg_dist_shard JOIN pg_dist_placement USING (shardid)"
+        " JOIN pg_dist_node USING (groupid) WHERE logicalrelid = 'signatures'::regclass",
+    )
+    others = f"SELECT max(nodeid) FROM pg_dist_node WHERE nodeid <> {node} AND groupid > 0"
+    [(other,)] = rows(spread, others)
+    rows(spread, f"SELECT citus_move_shard_placement({shard}, {node}, {other}, 'block_writes')")
+    assert answers(spread) == answers(single)
+
+    halves = f"{shard}, ARRAY['{middle}'], ARRAY[{other}, {node}], 'block_writes'"
+    rows(spread, f"SELECT citus_split_shard_by_split_points({halves})")
+    with pytest.raises(RetrievalError, match="run `retrieval db distribute`"):
+        answers(spread)
+    spread.distribute()
+    assert answers(spread) == answers(single)
