@@ -21,7 +21,9 @@ def kernel(function: Function) -> Function:
     numba's cache notices changes only in a kernel's own file, so a kernel calls no kernel of
     another file.
     """
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", fastmath=_FAST_MATH)(function)
+    # A call that is not inlined rounds one way in the process that compiled it, and another later.
+    compile_ = numba.njit(nogil=True, forceinline=True, error_model="numpy", fastmath=_FAST_MATH)
+    dispatcher: Any = compile_(function)
     try:
         dispatcher._cache = _QuickCache(function)
     except RuntimeError:  # Neither the install nor the home folder can be written.
