@@ -130,6 +130,14 @@ class Matcher:
         self._lent = None
 
     @property
+    def sharers(self) -> np.ndarray:
+        """For each of the query's points, the shared parts that it is paired in."""
+        counts = np.zeros(len(self.query.places), int)
+        for match in self.matches.values():
+            counts[match.verdict.alignment.query_rows] += not match.verdict.is_whole
+        return counts
+
+    @property
     def is_settled(self) -> bool:
         """Whether a match accounts for the query, so that retakes would add little."""
         return any(
@@ -164,7 +172,7 @@ class Matcher:
 
         The query's own copy explains nothing: whoever has one is looking for the others.
         """
-        unexplained = np.ones(len(self.query.places), bool)
+        unexplained = self.sharers < MIN_RECURRENCE
         for match in self.matches.values():
             if match.verdict.relation in (Relation.INSIDE, Relation.CONTAINS):
                 there = mapped(match.verdict.alignment.homography, self.query.places)

@@ -77,12 +77,10 @@ def _scores(matcher: Matcher) -> dict[int, float]:
     So a watermark never outranks a source. Among shared parts, the points that many of them have
     in common count for less.
     """
-    verdicts = {id: match.verdict for id, match in matcher.matches.items()}
-    sharers = np.zeros(len(matcher.query.places))
-    for verdict in verdicts.values():
-        sharers[verdict.alignment.query_rows] += not verdict.is_whole
+    sharers = matcher.sharers
     scores = {}
-    for id, verdict in verdicts.items():
+    for id, match in matcher.matches.items():
+        verdict = match.verdict
         if matcher.relations and verdict.relation not in matcher.relations:
             continue
         if verdict.is_whole:

@@ -13,7 +13,7 @@ from retrieval.compiled import kernel
 
 DIMENSIONS = 32
 EVEN = DIMENSIONS // 2
-LENGTH = 200  # every descriptor's norm, which makes good use of a signed byte
+LENGTH = 200  # a descriptor's norm, before the rare value past a signed byte is clipped
 LOOK_ALIKE = 0.85  # the cosine above which two points of one picture repeat each other
 
 MIRROR_SIGNS = np.array([1] * EVEN + [-1] * (DIMENSIONS - EVEN), np.int8)

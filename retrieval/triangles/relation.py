@@ -12,12 +12,14 @@ import numpy as np
 from retrieval.compiled import kernel
 from retrieval.settings import Relation
 from retrieval.triangles.alignment import Alignment
-from retrieval.triangles.pose import among, mapped, outline_of, pose_of, span
+from retrieval.triangles.pose import among, mapped, outline_of, pose_of
 from retrieval.triangles.views import View
 
 WHOLE = 0.9  # the share of a picture that counts as all of it
-MIN_SPAN = 0.15  # of the overlap's area, for more than a shared part
+# For more than a shared part:
+MIN_FILL = 0.2  # of the overlap's cells hold a pair
 MIN_AGREEMENT = 0.6  # of each picture's detail in the overlap, by place
+SPARSE_FILL, MIN_SPARSE_AGREEMENT = 0.45, 0.78  # a caption and a badge can fill this much
 MAX_CONFLICT = 0.22  # of that detail, by energy, in the picture that has less of it
 MAX_CONFLICT_IF_SAME = 0.12
 
@@ -37,34 +39,45 @@ class _Detail(NamedTuple):
         return _Detail(*(column[rows] for column in self))
 
     def comparable(self, other: "_Detail") -> "_Detail":
-        """Less what is too fine or faint for the other to have kept, or lies in its blank margin."""
+        """Less what is too fine or too faint for the other to have kept."""
         finest = other.sizes.min(initial=np.inf)
         faintest = max(_lower_quartile(self.contrast), _lower_quartile(other.contrast))
-        kept = self.take((self.sizes >= finest) & (self.contrast >= faintest))
-        return kept.take(among(other.places, kept.places))
+        return self.take((self.sizes >= finest) & (self.contrast >= faintest))
+
+    def around(self, other: "_Detail") -> "_Detail":
+        """Less what the other's blank margin covers, such as the corners of a turned picture."""
+        return self.take(among(other.places, self.places))
 
 
 def relation_of(alignment: Alignment, query: View, image: View) -> Relation:
     outline = outline_of(alignment, query)
     overlap, _ = cv2.intersectConvexConvex(outline, image.corners)
-    if not overlap or span(image, alignment.image_rows) < MIN_SPAN * overlap:
+    if not overlap:
         return Relation.SHARED_PART
 
     scale = np.float32(pose_of(alignment, query).scale)
+    paired = query.places[alignment.query_rows]
+    cells = min(len(paired) / _PAIRS_PER_CELL, _MOST_CELLS)
+    side = (overlap / cells) ** 0.5 / scale
+    filled = _counts_by_cell(paired, side) > 0
+    fill = filled.sum() / cells
+    if fill < MIN_FILL:
+        return Relation.SHARED_PART
+
     back = mapped(np.linalg.inv(alignment.homography), image.places)
     in_image, in_query = image.holds(mapped(alignment.homography, query.places)), query.holds(back)
     ours = _Detail(query.places, query.points.frames[:, 2], query.points.contrast).take(in_image)
     theirs = _Detail(back, image.points.frames[:, 2] / scale, image.points.contrast).take(in_query)
-    details = ours.comparable(theirs), theirs.comparable(ours)
+    query_share, image_share = overlap / cv2.contourArea(outline), overlap / image.area
+    inner, outer = (ours, theirs) if query_share > image_share else (theirs, ours)
+    details = inner.comparable(outer), outer.comparable(inner).around(inner)
 
-    paired = query.places[alignment.query_rows]
-    side = (overlap / min(len(paired) / _PAIRS_PER_CELL, _MOST_CELLS)) ** 0.5 / scale
-    if any(_agreement(paired, detail.places, side) < MIN_AGREEMENT for detail in details):
+    agreement = min(_agreement(filled, detail.places, side) for detail in details)
+    if agreement < (MIN_SPARSE_AGREEMENT if fill < SPARSE_FILL else MIN_AGREEMENT):
         return Relation.SHARED_PART
     # The lesser of the two, since a caption or a glare adds detail to only one.
     conflict = min(_unexplained_energy(paired.T.copy(), *detail) for detail in details)
 
-    query_share, image_share = overlap / cv2.contourArea(outline), overlap / image.area
     if min(query_share, image_share) >= WHOLE:
         return Relation.SAME if conflict <= MAX_CONFLICT_IF_SAME else Relation.SHARED_PART
     # The blank corners of a turned picture may stick out; it is the detail that has to fit.
@@ -80,15 +93,18 @@ def _lower_quartile(values: np.ndarray) -> float:
     return np.sort(values)[len(values) // 4] if len(values) else np.inf
 
 
-def _agreement(paired: np.ndarray, places: np.ndarray, side: float) -> float:
-    """The share of the places whose cell, in a grid of this side, holds a paired point.
+def _counts_by_cell(places: np.ndarray, side: float) -> np.ndarray:
+    column, row = (places / side).astype(np.intp).T % 64
+    return np.bincount(row * 64 + column, minlength=64 * 64)
+
+
+def _agreement(filled: np.ndarray, places: np.ndarray, side: float) -> float:
+    """The share of the places that lie in filled cells.
 
     Crowded cells count for less than their points, so that lettering does not decide it.
     """
-    cells = (np.concatenate([paired, places]) / side).astype(np.intp) % 64
-    numbers = cells[:, 0] * 64 + cells[:, 1]
-    weights = np.sqrt(np.bincount(numbers[len(paired) :], minlength=64 * 64))
-    return weights[np.unique(numbers[: len(paired)])].sum() / weights.sum() if len(places) else 1.0
+    weights = np.sqrt(_counts_by_cell(places, side))
+    return weights[filled].sum() / weights.sum() if len(places) else 1.0
 
 
 @kernel

@@ -36,7 +36,7 @@ class Shortlist:
         sureness = np.exp2((12 - np.maximum(hits["distance"][closest], 8)) / _HALVING_DISTANCE)
         spread = 1 + np.bincount(voters, sureness)[voters] / 8
         ids, voted_for = np.unique(images[closest], return_inverse=True)
-        votes = np.bincount(voted_for, sureness / np.sqrt(spread * repeats[voters]), len(ids))
+        votes = np.bincount(voted_for, sureness / (spread * np.sqrt(repeats[voters])), len(ids))
         order = np.argsort(-votes, kind="stable")
         self.ids: list[int] = ids[order].tolist()
         self.votes: list[float] = votes[order].tolist()

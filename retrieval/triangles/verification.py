@@ -53,14 +53,15 @@ def verify(
     query: View, image: View, seeds: np.ndarray, lent: Points | None = None
 ) -> Verdict | None:
     """The best alignment that grows from these pairs of triangles, if any grows."""
-    best = None
+    verdicts = []
     for alignment in alignments(query.points, image.points, seeds, _SEEDS, lent):
-        verdict = judge(alignment, query, image)
-        if verdict.is_whole:
-            return verdict
-        if best is None or verdict.strength > best.strength:
-            best = verdict
-    return best
+        verdicts.append(judge(alignment, query, image))
+        if verdicts[-1].is_whole:
+            return verdicts[-1]
+    # Of several shared parts the widest, since a small strong one may be a watermark.
+    if parts := [verdict for verdict in verdicts if verdict.relation]:
+        return max(parts, key=lambda part: part.strength * span(query, part.alignment.query_rows))
+    return max(verdicts, key=lambda verdict: verdict.strength, default=None)
 
 
 def judge(alignment: Alignment, query: View, image: View) -> Verdict:

@@ -97,7 +97,7 @@ def test_labels_and_burstiness_agree_with_plain_products(pixels):
     alike = np.int32(found) @ np.int32(found).T > round(
         descriptors.LOOK_ALIKE * descriptors.LENGTH**2
     )
-    assert (descriptors.burstiness(found) == alike.sum(axis=1)).all()
+    assert (descriptors.burstiness(found) == np.maximum(alike.sum(axis=1), 1)).all()
 
 
 def test_triangles_are_distinct_and_no_slivers(pixels):
