@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 FIRST_PROBES = 0.6
 WIDE_PROBES = 4.0
 # Probes for each point.
-THINNED_PROBES = 4.0
+THINNED_PROBES = 3.0
 RETAKE_PROBES = 2.5
 LENT_PROBES = 16
 
@@ -35,7 +35,7 @@ MIN_RECURRENCE = 2
 MOST_ENTRIES = 32  # read for one probe; a commoner key says little
 PATIENCE = 5  # images in a row that fail verification before the rest are given up
 MIN_VOTES = 0.3  # one hit with a distant code is not worth fetching an image for
-SETTLING_SPAN = 0.6
+SETTLING_SPAN, RECURRING_SPAN = 0.12, 0.6  # of the query, for a shared part to account for it
 MIN_UNEXPLAINED = 0.1  # of the query's points, for a wider look
 
 
@@ -82,12 +82,14 @@ class Matcher:
         share = unexplained.sum() / max(len(unexplained), 1)
         if share <= MIN_UNEXPLAINED:
             return
-        count = round(WIDE_PROBES * self.settings.triangles * share)
+        # Where a source is known, the other parts of a collage are rarely much harder to find.
+        effort = share * (0.5 if self.is_settled else 1)
+        count = round(WIDE_PROBES * self.settings.triangles * effort)
         guesses = self.constellation.guesses(count, unexplained)
         found = [self._probes(self.constellation, guesses[~np.isin(guesses, self._probed)])]
         for rows in thinned(self.query.points):
             sparse = Constellation(self.query.points.take(rows), self.constellation.vocabulary)
-            guesses = sparse.guesses(round(THINNED_PROBES * len(rows)), unexplained[rows])
+            guesses = sparse.guesses(round(THINNED_PROBES * len(rows) * effort), unexplained[rows])
             found.append(self._probes(sparse, guesses, rows))
         self._look_up(*map(np.concatenate, zip(*found, strict=True)))
 
@@ -140,12 +142,12 @@ class Matcher:
     @property
     def is_settled(self) -> bool:
         """Whether a match accounts for the query, so that retakes would add little."""
-        return any(
-            match.verdict.is_whole
-            or span(self.query, match.verdict.alignment.query_rows)
-            > SETTLING_SPAN * self.query.area
-            for match in self.matches.values()
-        )
+        verdicts = [match.verdict for match in self.matches.values()]
+        if not verdicts or any(verdict.is_whole for verdict in verdicts):
+            return bool(verdicts)
+        widest = max(span(self.query, verdict.alignment.query_rows) for verdict in verdicts)
+        # A part that several images share may be a watermark, with the source still to be found.
+        return widest > self.query.area * (SETTLING_SPAN if len(verdicts) == 1 else RECURRING_SPAN)
 
     def verify_shortlist(self, shortlist: Shortlist) -> None:
         """Verify `shortlist.ids` in order, until enough match or too many in a row do not."""

@@ -60,41 +60,51 @@ def _describe(
 ) -> None:
     upright = np.empty((_ORIENTATION_GRID + 2, _ORIENTATION_GRID + 2), np.float32)
     turned = np.empty((_GRID + 2, _GRID + 2), np.float32)
+    upright_lattice, turned_lattice = _lattice(len(upright)), _lattice(len(turned))
     scratch = np.empty((8, _GRID * _GRID), np.float32)
     count = 0
     for n in range(len(points)):
         x, y, sigma = points[n, 0], points[n, 1], points[n, 2]
         level = round(STEPS * np.log2(sigma / FIRST_SIGMA)) - 1
         plane = octave[min(max(level, 0), LEVELS - 1)]
-        _sample(plane, x, y, sigma * ORIENTATION_SPACING, np.float32(0), upright)
+        _sample(plane, (x, y, sigma * ORIENTATION_SPACING, np.float32(0)), upright_lattice, upright)
         for choice in range(_orient(upright, scratch, angles[n])):
-            _sample(plane, x, y, sigma * SPACING, angles[n, choice], turned)
+            _sample(plane, (x, y, sigma * SPACING, angles[n, choice]), turned_lattice, turned)
             _pool(turned, scratch, histograms[count])
             count += 1
 
 
 @kernel
-def _sample(
-    plane: np.ndarray, x: float, y: float, step: float, angle: np.float32, patch: np.ndarray
-) -> None:
-    """Fill `patch` bilinearly around (x, y); the plane's border repeats outwards."""
+def _sample(plane: np.ndarray, frame: tuple, lattice: np.ndarray, patch: np.ndarray) -> None:
+    """Fill `patch` bilinearly at x, y, step and angle; the plane's border repeats outwards."""
+    x, y, step, angle = frame
     height, width = plane.shape
+    pixels, samples = plane.reshape(-1), patch.reshape(-1)
+    along, down, right_shares, lower_shares = lattice[0], lattice[1], lattice[2], lattice[3]
+    starts = lattice[4].view(np.uint32)  # unsigned indices spare numba's check for negative ones
     cos, sin = np.float32(step * np.cos(angle)), np.float32(step * np.sin(angle))
-    last_x, last_y = np.float32(width - 1.01), np.float32(height - 1.01)
-    zero, middle = np.float32(0), np.float32((len(patch) - 1) / 2)
-    one = np.uint32(1)  # unsigned indices spare numba's check for negative ones
-    for row in range(len(patch)):
-        down = np.float32(row) - middle
-        for column in range(len(patch)):
-            along = np.float32(column) - middle
-            at_x = min(max(x + along * cos - down * sin, zero), last_x)
-            at_y = min(max(y + along * sin + down * cos, zero), last_y)
-            left, top = np.uint32(at_x), np.uint32(at_y)
-            across = at_x - np.float32(left)
-            upper, lower = plane[top, left], plane[top + one, left]
-            upper += across * (plane[top, left + one] - upper)
-            lower += across * (plane[top + one, left + one] - lower)
-            patch[row, column] = upper + (at_y - np.float32(top)) * (lower - upper)
+    zero, last_x, last_y = np.float32(0), np.float32(width - 1.01), np.float32(height - 1.01)
+    for n in range(len(samples)):  # apart from the reading, so that it vectorises
+        at_x = min(max(x + along[n] * cos - down[n] * sin, zero), last_x)
+        at_y = min(max(y + along[n] * sin + down[n] * cos, zero), last_y)
+        left, top = np.int32(at_x), np.int32(at_y)
+        right_shares[n], lower_shares[n] = at_x - np.float32(left), at_y - np.float32(top)
+        starts[n] = top * np.int32(width) + left
+    across, below = np.uint32(1), np.uint32(width)
+    for n in range(len(samples)):
+        upper, lower = pixels[starts[n]], pixels[starts[n] + below]
+        upper += right_shares[n] * (pixels[starts[n] + across] - upper)
+        lower += right_shares[n] * (pixels[starts[n] + below + across] - lower)
+        samples[n] = upper + lower_shares[n] * (lower - upper)
+
+
+@kernel
+def _lattice(side: int) -> np.ndarray:
+    """A patch's offsets from its middle, across and down, then three rows of working space."""
+    lattice = np.empty((5, side * side), np.float32)
+    for n in range(side * side):
+        lattice[0, n], lattice[1, n] = n % side - (side - 1) / 2, n // side - (side - 1) / 2
+    return lattice
 
 
 @kernel

@@ -5,16 +5,17 @@ CREATE FUNCTION signatures_near(
 ) RETURNS SETOF signatures
 LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
+    -- Bounds of the columns' own type spare each probe a look-up of how to compare them.
     SELECT * FROM signatures AS s
     WHERE s.k1 = signatures_near.k1
-      AND s.k2 BETWEEN signatures_near.k2 - angle_tolerance
-                   AND signatures_near.k2 + angle_tolerance
-      AND s.k3 BETWEEN signatures_near.k3 - angle_tolerance
-                   AND signatures_near.k3 + angle_tolerance
-      AND s.k4 BETWEEN signatures_near.k4 - orientation_tolerance
-                   AND signatures_near.k4 + orientation_tolerance
-      AND s.k5 BETWEEN signatures_near.k5 - orientation_tolerance
-                   AND signatures_near.k5 + orientation_tolerance
+      AND s.k2 BETWEEN (signatures_near.k2 - angle_tolerance)::smallint
+                   AND (signatures_near.k2 + angle_tolerance)::smallint
+      AND s.k3 BETWEEN (signatures_near.k3 - angle_tolerance)::smallint
+                   AND (signatures_near.k3 + angle_tolerance)::smallint
+      AND s.k4 BETWEEN (signatures_near.k4 - orientation_tolerance)::smallint
+                   AND (signatures_near.k4 + orientation_tolerance)::smallint
+      AND s.k5 BETWEEN (signatures_near.k5 - orientation_tolerance)::smallint
+                   AND (signatures_near.k5 + orientation_tolerance)::smallint
       -- The third angle.
       AND abs(s.k2 + s.k3 - signatures_near.k2 - signatures_near.k3) <= angle_tolerance;
 END;
