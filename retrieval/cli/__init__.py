@@ -1,12 +1,13 @@
 """The `retrieval` command. Its modules import the library only once a command runs."""
 
-import atexit
+import copy
 import gc
 import logging
 import os
 import sys
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 
 import typer
 
@@ -44,7 +45,8 @@ def run(arguments: Sequence[str]) -> int:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        return app(arguments or ["--help"], prog_name="retrieval", standalone_mode=False) or 0
+        arguments = arguments or ["--help"]
+        return _only(arguments[0])(arguments, prog_name="retrieval", standalone_mode=False) or 0
     except RetrievalError as error:
         note(f"retrieval: {error}")
     except OSError as error:  # Such as a full disk, or a working folder that has been deleted.
@@ -57,14 +59,31 @@ def run(arguments: Sequence[str]) -> int:
     return ERROR
 
 
+def _only(name: str) -> typer.Typer:
+    """The app with just this command, since building them all takes longer than a search."""
+    named = [
+        each for each in app.registered_commands if getattr(each.callback, "__name__", "") == name
+    ]
+    if not named:
+        return app
+    alone = copy.copy(app)
+    alone.registered_commands = named
+    alone.registered_groups = []
+    alone.callback()(lambda: None)  # keeps it a group, so that the name is still expected
+    return alone
+
+
 def main() -> None:
     # Our threads fill the cores. OpenBLAS would start its own on import, and spin them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many objects and no garbage, and what is left at the end needs no collecting.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     try:
-        sys.exit(run(sys.argv[1:]))
+        status = run(sys.argv[1:])
     except Exception:  # A bug. Python's own status for it, 1, would mean "nothing found".
         traceback.print_exc()
-        sys.exit(ERROR)
+        status = ERROR
+    # Every command has closed what it opened, and tearing down LLVM takes longer than a search.
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(status)

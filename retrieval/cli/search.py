@@ -218,4 +218,8 @@ def query_sources(arguments: list[str]) -> Iterator[str | bytes]:
 
 
 def _file(argument: str) -> str | bytes:
-    return sys.stdin.buffer.read() if argument == "-" else argument
+    if argument != "-":
+        return argument
+    if sys.stdin is None:
+        raise RetrievalError("-: standard input is closed")
+    return sys.stdin.buffer.read()
