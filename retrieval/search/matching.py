@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 # Probes for each triangle that an image stores.
 FIRST_PROBES = 0.6
-WIDE_PROBES = 4.0
+WIDE_PROBES = 3.0
 # Probes for each point.
 THINNED_PROBES = 3.0
 RETAKE_PROBES = 2.5
@@ -34,6 +34,7 @@ MIN_RECURRENCE = 2
 
 MOST_ENTRIES = 32  # read for one probe; a commoner key says little
 PATIENCE = 5  # images in a row that fail verification before the rest are given up
+LONE_PATIENCE = 2
 MIN_VOTES = 0.3  # one hit with a distant code is not worth fetching an image for
 SETTLING_SPAN, RECURRING_SPAN = 0.12, 0.6  # of the query, for a shared part to account for it
 MIN_UNEXPLAINED = 0.1  # of the query's points, for a wider look
@@ -63,7 +64,7 @@ class Matcher:
     """For the images that were hit most."""
     misses: dict[int, float] = field(default_factory=dict)
     """The strength of each image that failed verification."""
-    _probed: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
+    _probed: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     _lent: Points | None = None
     _most_entries: int = MOST_ENTRIES
 
@@ -73,8 +74,8 @@ class Matcher:
 
     def glance(self, probes: float = FIRST_PROBES) -> None:
         """The index has to hit a true image only once, so a few likely probes usually suffice."""
-        self._probed = self.constellation.guesses(round(probes * self.settings.triangles))
-        self._look_up(*self._probes(self.constellation, self._probed))
+        guesses = self.constellation.guesses(round(probes * self.settings.triangles))
+        self._look_up(*self._probes(self.constellation, guesses))
 
     def widen(self) -> None:
         """Probe less likely triangles, where the query is not yet accounted for."""
@@ -86,7 +87,7 @@ class Matcher:
         effort = share * (0.5 if self.is_settled else 1)
         count = round(WIDE_PROBES * self.settings.triangles * effort)
         guesses = self.constellation.guesses(count, unexplained)
-        found = [self._probes(self.constellation, guesses[~np.isin(guesses, self._probed)])]
+        found = [self._probes(self.constellation, guesses)]
         for rows in thinned(self.query.points):
             sparse = Constellation(self.query.points.take(rows), self.constellation.vocabulary)
             guesses = sparse.guesses(round(THINNED_PROBES * len(rows) * effort), unexplained[rows])
@@ -153,10 +154,12 @@ class Matcher:
         """Verify `shortlist.ids` in order, until enough match or too many in a row do not."""
         waiting = [id for id in shortlist.ids if id not in self.matches]
         failures = found = 0
-        while waiting and failures < PATIENCE and found < self.wanted:
-            batch, waiting = waiting[: PATIENCE - failures], waiting[PATIENCE - failures :]
+        while waiting and found < self.wanted and (left := self._patience - failures) > 0:
+            batch, waiting = waiting[:left], waiting[left:]
             images = read_views(self.connection, batch)
             for image_id in batch:
+                if failures >= self._patience:
+                    return
                 verdict = verify(
                     self.query, images[image_id], shortlist.seeds(image_id), self._lent
                 )
@@ -168,6 +171,11 @@ class Matcher:
                     failures += 1
                     strength = verdict.strength if verdict else 0
                     self.misses[image_id] = max(strength, self.misses.get(image_id, 0))
+
+    @property
+    def _patience(self) -> int:
+        """A lone source rarely has company far down the list; several matches often do."""
+        return LONE_PATIENCE if len(self.matches) == 1 and self.is_settled else PATIENCE
 
     def _unexplained(self) -> np.ndarray:
         """The query's points that are not yet known to come from some other picture.
@@ -184,8 +192,15 @@ class Matcher:
     def _probes(
         self, constellation: Constellation, guesses: np.ndarray, rows: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Probes and their pivots. `rows` finds the constellation's points among the query's."""
+        """The probes not yet made, and their pivots.
+
+        `rows` finds the constellation's points among the query's.
+        """
         probes, pivots = constellation.probes(guesses, self.tolerances.angle)
+        fingerprints = probes["k1"] ^ probes["code"] ^ (probes["k2"].astype(np.int64) << 48)
+        (new,) = np.nonzero(~np.isin(fingerprints, self._probed, kind="sort"))
+        self._probed = np.concatenate([self._probed, fingerprints[new]])
+        probes, pivots = probes.take(new), pivots[new]
         if rows is None:
             return probes, pivots
         for corner in CORNERS:
