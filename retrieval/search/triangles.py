@@ -10,7 +10,7 @@ from retrieval.settings import Relation
 from retrieval.store.images import ids_of
 from retrieval.store.signatures import read_signatures, read_views
 from retrieval.triangles.indexing import Constellation
-from retrieval.triangles.retakes import retakes
+from retrieval.triangles.retakes import is_pattern, retakes
 from retrieval.triangles.similarity import Tolerances
 from retrieval.triangles.verification import THRESHOLD, evidence_of, identity, require_detail
 from retrieval.triangles.views import View
@@ -33,7 +33,7 @@ def rank(search: Search) -> list[Hit]:
         relation = Relation.SAME if query.box == itself.box else Relation.INSIDE
         matcher.matches[own_id] = Candidate(itself, identity(query, relation))
     matcher.run()
-    if search.query.picture and not matcher.is_settled:
+    if search.query.picture and not matcher.is_settled and not is_pattern(query.points):
         for retake in retakes(*cut_out(search.query.picture, query.box), settings):
             matcher.look_again(retake)
             if matcher.is_settled:

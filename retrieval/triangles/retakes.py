@@ -19,6 +19,7 @@ from retrieval.triangles.keypoints import SPREAD, Points, find_keypoints
 
 THINNING = 3
 FEWEST_POINTS = 12
+PATTERN_REPEATS = 24
 DENSITY = 2
 EVEN_SPREAD = 1.25
 TILT = 1.6
@@ -47,6 +48,11 @@ def thinned(points: Points) -> Iterator[np.ndarray]:
     while len(rows) >= THINNING * FEWEST_POINTS:
         rows = rows[size[rows] >= np.median(size[rows])][: round(len(rows) / THINNING)]
         yield rows
+
+
+def is_pattern(points: Points) -> bool:
+    """Retaking a lattice or a page of text only multiplies its look-alikes, at great cost."""
+    return 2 * int((points.repeats > PATTERN_REPEATS).sum()) > len(points.repeats)
 
 
 def retakes(pixels: np.ndarray, to_query: np.ndarray, settings: IndexSettings) -> Iterator[Retake]:
