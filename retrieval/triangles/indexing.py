@@ -29,6 +29,7 @@ class Constellation:
         odds = np.exp((cosines - cosines[:, :1]) / np.float32(LABEL_NOISE))
         self.chances = odds / (odds[:, :1] + odds[:, 1:2] + odds[:, 2:])
         self.triangles = select_triangles(points, self.chances[:, 0], spread)
+        self._own_probes: dict[tuple[int, int], tuple[np.ndarray, np.ndarray]] = {}
 
     def stored(self, count: int) -> np.ndarray:
         """The signatures that a collection keeps for this picture."""
@@ -61,10 +62,14 @@ class Constellation:
 
     def similarity(self, stored: np.ndarray, count: int, tolerances: Tolerances) -> float:
         """SIM with an image's signatures, by the `count` triangles that we would store."""
-        corners = self.triangles.corners[:count]
-        labels = self.labels[corners, 0]
-        rows, source = signatures.probes(self.points.frames, corners, labels, tolerances.angle)
-        return image_similarity(rows, source, stored, tolerances)
+        key = count, tolerances.angle
+        if key not in self._own_probes:  # The same for every result of a search.
+            corners = self.triangles.corners[:count]
+            labels = self.labels[corners, 0]
+            self._own_probes[key] = signatures.probes(
+                self.points.frames, corners, labels, tolerances.angle
+            )
+        return image_similarity(*self._own_probes[key], stored, tolerances)
 
     @cached_property
     def _label_costs(self) -> list[np.ndarray]:
