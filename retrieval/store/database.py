@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 from urllib.parse import quote, urlencode
 
@@ -19,7 +20,6 @@ from psycopg.pq import TransactionStatus
 from psycopg.types.json import set_json_dumps
 
 from retrieval.errors import RetrievalError
-from retrieval.store import server
 from retrieval.store.binaries import OLDEST_MAJOR
 from retrieval.store.statements import statement
 
@@ -42,7 +42,7 @@ class Database:
     """
 
     def __init__(self, db: str | Path | None = None, collection: str | None = None) -> None:
-        place = str(db or os.environ.get("RETRIEVAL_DB") or server.default_folder())
+        place = str(db or os.environ.get("RETRIEVAL_DB") or _server().default_folder())
         if collection is None:
             collection = os.environ.get("RETRIEVAL_COLLECTION") or DEFAULT_COLLECTION
         self.name = _checked_name(collection)
@@ -57,7 +57,7 @@ class Database:
 
     def existing(self) -> "Database":
         """For work that only looks, so that a mistyped folder does not become a database."""
-        if self.folder and not server.exists(self.folder):
+        if self.folder and not _server().exists(self.folder):
             raise RetrievalError(
                 f"there is no database in {self.folder} yet; "
                 "make one with `retrieval ingest FOLDER`"
@@ -68,7 +68,7 @@ class Database:
     def parameters(self) -> dict[str, str]:
         """libpq's connection parameters, with any password. Starts the embedded server."""
         if self.folder:
-            return _parse_url(server.ensure_running(self.folder))
+            return _parse_url(_server().ensure_running(self.folder))
         return dict(self._given)
 
     @property
@@ -145,8 +145,10 @@ class Database:
 
     def _open(self) -> Connection:
         defaults = {"connect_timeout": _CONNECT_SECONDS, "fallback_application_name": "retrieval"}
-        parameters = defaults | self.parameters | {"client_encoding": "utf8"}
+        parameters = defaults | self._given | {"client_encoding": "utf8"}
         try:
+            if self.folder:
+                return _server().connect(self.folder, **parameters)
             return psycopg.connect(make_conninfo(**parameters), autocommit=True)
         except psycopg.Error as error:
             raise RetrievalError(f"cannot connect to {self.place}: {_cause(error)}") from None
@@ -179,6 +181,13 @@ class Database:
                 connection.close()
             return connection
         return None
+
+
+def _server() -> ModuleType:
+    """Imported only for a folder: it needs POSIX, and a URL does not."""
+    from retrieval.store import server
+
+    return server
 
 
 def _process_of(connection: Connection) -> int:

@@ -7,6 +7,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+import psycopg
+
 from retrieval.errors import RetrievalError, cause_of
 from retrieval.store.accounts import is_root
 from retrieval.store.binaries import find_binaries
@@ -38,6 +40,12 @@ def ensure_running(folder: Path) -> str:
                     cluster.create()
                 cluster.start()
         return cluster.url()
+
+
+def connect(folder: Path, **parameters: str) -> psycopg.Connection:
+    """An autocommit connection to the folder's server, with these further libpq parameters."""
+    conninfo = psycopg.conninfo.make_conninfo(ensure_running(folder), **parameters)
+    return psycopg.connect(conninfo, autocommit=True)
 
 
 def stop(folder: Path) -> bool:
