@@ -1,7 +1,6 @@
 """`retrieval duplicates` and `retrieval dismiss`."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -46,14 +45,14 @@ def duplicates(
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only files with this metadata.")
     ] = None,
     under: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Only files in this folder or below it.")
+        str | None, typer.Option(metavar="FOLDER", help="Only files in this folder or below it.")
     ] = None,
     against: Annotated[
         list[str] | None,
         typer.Option(metavar="KEY=VALUE", help="Pair them only with files with this metadata."),
     ] = None,
     against_under: Annotated[
-        Path | None,
+        str | None,
         typer.Option(metavar="FOLDER", help="Pair them only with files in this folder."),
     ] = None,
     within: Annotated[

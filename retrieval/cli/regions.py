@@ -1,6 +1,5 @@
 """`retrieval annotate` and `retrieval train-blobs`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -51,7 +50,7 @@ def annotate(
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only these files vote.")
     ] = None,
     under: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Only files in or below this folder vote.")
+        str | None, typer.Option(metavar="FOLDER", help="Only files in or below this folder vote.")
     ] = None,
     jobs: JobsOption = None,
     format: FormatOption = Format.TABLE,

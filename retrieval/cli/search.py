@@ -78,7 +78,7 @@ def search(
         typer.Option(metavar="KEY=VALUE", help="Only files with this metadata; also <, <=, >, >=."),
     ] = None,
     under: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Only files in this folder or below it.")
+        str | None, typer.Option(metavar="FOLDER", help="Only files in this folder or below it.")
     ] = None,
     relation: Annotated[
         list[Relation] | None, typer.Option(help="Only matches with this relation.")

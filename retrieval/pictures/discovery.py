@@ -11,6 +11,7 @@ from pathlib import Path
 
 from retrieval.errors import cause_of
 from retrieval.pictures import formats
+from retrieval.text import composed
 
 # What file servers, desktops and tools leave among photographs: thumbnails, bins and snapshots.
 JUNK = (
@@ -37,6 +38,8 @@ class Skipped:
 
     path: Path
     reason: str
+    is_special: bool = False
+    """A pipe, socket or device, which may block or never end if it is read."""
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:
@@ -62,10 +65,10 @@ class _Walk:
     def __init__(self, roots: list[Path], exclude: Iterable[str]) -> None:
         self.roots = set(map(str, roots))
         self.entered: set[Path] = set()
-        self.excluded = [_anchored(pattern) for pattern in exclude if pattern]
+        self.excluded = [composed(os.fsencode(_anchored(each))) for each in exclude if each]
 
     def visit(self, path: Path, root: Path) -> Iterator[Found | Skipped]:
-        if any(map(path.match, self.excluded)):
+        if self.excluded and any(map(Path(composed(os.fsencode(path))).match, self.excluded)):
             return
         is_named = path is root
         suffix = path.suffix.lower()
@@ -73,11 +76,11 @@ class _Walk:
             status = path.stat()
             if stat.S_ISDIR(status.st_mode):
                 yield from self._enter(path, root)
-            elif suffix in formats.RAW_SUFFIXES:
-                yield Skipped(path, formats.RAW_REASON)
             elif not stat.S_ISREG(status.st_mode):
                 if is_named or suffix in formats.PICTURE_SUFFIXES:
-                    yield Skipped(path, "not a regular file")
+                    yield Skipped(path, "not a regular file", is_special=True)
+            elif suffix in formats.RAW_SUFFIXES:
+                yield Skipped(path, formats.RAW_REASON)
             elif suffix in formats.PICTURE_SUFFIXES or _starts_like_a_picture(path):
                 yield Found(path, status.st_size, status.st_mtime_ns)
             elif suffix in formats.UNSUPPORTED_SUFFIXES:

@@ -11,7 +11,8 @@ from psycopg import Connection, sql
 
 from retrieval.errors import RetrievalError
 from retrieval.pictures.discovery import absolute
-from retrieval.store.locations import at_or_under
+from retrieval.store.locations import under_any_spelling
+from retrieval.text import is_storable
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +37,7 @@ class Condition:
     @classmethod
     def parse(cls, text: str) -> "Condition":
         parts = _CONDITION.fullmatch(text)
-        if not parts or not parts[1].strip() or re.search("[\0\ud800-\udfff]", text):
+        if not parts or not parts[1].strip() or not is_storable(text):
             raise RetrievalError(
                 f"--where {text!r}: write KEY=VALUE, with any of = != < <= > >=, or KEY?"
             )
@@ -112,7 +113,8 @@ class Filter:
     """Which files count. One file must meet every condition."""
 
     where: tuple[str, ...] = ()
-    under: Path | None = None
+    under: str | Path | None = None
+    """A folder, or the start of names that pictures were added under, such as `s3://b/test`."""
 
     def __bool__(self) -> bool:
         return bool(self.where) or self.under is not None
@@ -125,7 +127,7 @@ class Filter:
         """A condition on `files`. It holds literals, so its statement can take no parameters."""
         tests = [condition.as_sql() for condition in self.conditions]
         if self.under is not None:
-            tests.append(at_or_under(os.fsencode(absolute(self.under))))
+            tests.append(_is_under(self.under))
         return sql.SQL(" AND ").join(tests or [sql.SQL("true")])
 
 
@@ -144,6 +146,15 @@ def require_files(connection: Connection, filter: Filter) -> None:
     """For work whose empty result would pass for good news."""
     if filter and not _any_file(connection, filter.as_sql()):
         raise RetrievalError(f"nothing to compare: {_why_no_files(connection, filter)}")
+
+
+def _is_under(folder: str | Path) -> sql.Composable:
+    """Paths are stored absolute, and the names of pictures that have no file as they were given."""
+    if not os.fspath(folder):  # An unset shell variable must not mean the working folder.
+        raise RetrievalError("--under: the folder's name is empty")
+    return sql.SQL("({} OR size IS NULL AND {})").format(
+        under_any_spelling(os.fsencode(absolute(folder))), under_any_spelling(os.fsencode(folder))
+    )
 
 
 def _any_file(connection: Connection, test: sql.Composable) -> bool:

@@ -4,6 +4,8 @@ import os
 
 from psycopg import sql
 
+from retrieval.text import spellings
+
 Location = bytes
 
 MAX_LOCATION = 2000  # A B-tree entry holds about 2,700 bytes.
@@ -15,7 +17,25 @@ def readable(text: Location | str) -> str:
 
 
 def at_or_under(location: Location) -> sql.Composed:
-    """The condition that a row's location is this one or lies below it, as ranges of its key."""
+    """The condition that a row's location is this one or lies below it.
+
+    If no file is stored there, it means the same path with its accents encoded otherwise. So of
+    two folders whose names only look alike, a command changes just the one that was named.
+    """
+    exact, *others = map(_key_ranges, spellings(location))
+    if not others:
+        return exact
+    return sql.SQL("({0} OR ({1}) AND NOT EXISTS (SELECT FROM files WHERE {0}))").format(
+        exact, sql.SQL(" OR ").join(others)
+    )
+
+
+def under_any_spelling(location: Location) -> sql.Composed:
+    """The condition that a row is at or below this path, however its accents are encoded."""
+    return sql.SQL("({})").format(sql.SQL(" OR ").join(map(_key_ranges, spellings(location))))
+
+
+def _key_ranges(location: Location) -> sql.Composed:
     folder = location.rstrip(b"/")
     # "0" is the byte after "/".
     return sql.SQL("(location = {} OR location >= {} AND location < {})").format(

@@ -1,0 +1,42 @@
+"""Users' text: what PostgreSQL can store of it, and the ways in which one path can be spelled."""
+
+import itertools
+import math
+import re
+import unicodedata
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_MOST_SPELLINGS = 256
+
+
+def is_storable(value: object) -> bool:
+    """Whether a text, or every text in a JSON value, is free of NUL and of lone surrogates."""
+    if isinstance(value, dict):
+        return all(map(is_storable, value.items()))
+    if isinstance(value, list | tuple):
+        return all(map(is_storable, value))
+    return not (isinstance(value, str) and _UNSTORABLE.search(value))
+
+
+def spellings(path: bytes) -> list[bytes]:
+    """The path itself, and then every path that differs only in how its accents are encoded.
+
+    A keyboard types é as one character (NFC), and macOS stores it as two (NFD). Each folder of a
+    path may have come from either.
+    """
+    if path.isascii():
+        return [path]
+    names = [_normal_forms(name) for name in path.split(b"/")]
+    if math.prod(map(len, names)) > _MOST_SPELLINGS:
+        return _normal_forms(path)
+    return [b"/".join(choice) for choice in itertools.product(*names)]
+
+
+def composed(path: bytes) -> str:
+    """The NFC text of a path, which all of its spellings share."""
+    return unicodedata.normalize("NFC", path.decode(errors="surrogateescape"))
+
+
+def _normal_forms(name: bytes) -> list[bytes]:
+    forms = composed(name), unicodedata.normalize("NFD", composed(name))
+    return list(dict.fromkeys([name, *(form.encode(errors="surrogateescape") for form in forms)]))
