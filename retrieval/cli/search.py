@@ -28,7 +28,7 @@ from retrieval.cli.output import (
     print_table,
 )
 from retrieval.cli.paper_options import DegreeOption, QuerySelectionOption, ThetaClassesOption
-from retrieval.errors import RetrievalError
+from retrieval.errors import RetrievalError, cause_of
 from retrieval.results import Comparison, Status
 from retrieval.search.methods import METHODS, method_named
 from retrieval.search.region_text import parse_region
@@ -36,9 +36,13 @@ from retrieval.settings import Relation, SearchOptions
 
 
 def _html(path: Path | None) -> Path | None:
-    # In `--html a.jpg b.jpg` the first was meant as a query, and must not be overwritten.
-    if path and path.suffix.lower() not in (".html", ".htm"):
-        raise RetrievalError(f"--html {path}: give a name that ends in .html")
+    if path:
+        from retrieval.outputs import REPORT
+
+        # In `--html a.jpg b.jpg` the first was meant as a query.
+        if path.suffix.lower() not in (".html", ".htm"):
+            raise RetrievalError(f"--html {path}: give a name that ends in .html")
+        REPORT.require_replaceable(path)
     return path
 
 
@@ -202,24 +206,38 @@ def _print_comparison(found: Comparison, format: Format) -> None:
 
 
 def query_sources(arguments: list[str]) -> Iterator[str | bytes]:
-    """Folders become their pictures. An unreadable file is left for the search to report."""
-    from retrieval.pictures.discovery import absolute, find_pictures
-
+    """Turn arguments into queries: a folder into its pictures' paths, and `-` into bytes."""
     for argument in arguments:
         if not argument:  # An unset shell variable must not mean the working folder.
             raise RetrievalError("a path is empty")
         if argument == "-" or not os.path.isdir(argument):
             yield _file(argument)
-            continue
-        paths = [found.path.relative_to(absolute(argument)) for found in find_pictures([argument])]
-        if not paths:
+        elif paths := list(_pictures_in(argument)):
+            yield from paths
+        else:
             raise RetrievalError(f"{argument}: the folder holds no pictures")
-        yield from (str(argument / path) for path in paths)
+
+
+def _pictures_in(folder: str) -> Iterator[str]:
+    """A pipe or a device is never opened. An unreadable file is left for the search to report."""
+    from retrieval.pictures.discovery import Skipped, absolute, find_pictures
+
+    for found in find_pictures([folder]):
+        path = str(folder / found.path.relative_to(absolute(folder)))
+        if isinstance(found, Skipped) and found.is_special:
+            note(f"Skipped {path}: {found.reason}")
+        else:
+            yield path
 
 
 def _file(argument: str) -> str | bytes:
+    from retrieval.pictures.reading import read_stream
+
     if argument != "-":
         return argument
     if sys.stdin is None:
         raise RetrievalError("-: standard input is closed")
-    return sys.stdin.buffer.read()
+    try:
+        return read_stream(sys.stdin.buffer)
+    except OSError as error:
+        raise RetrievalError(f"-: {cause_of(error)}") from error

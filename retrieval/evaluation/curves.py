@@ -6,8 +6,9 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from retrieval.errors import RetrievalError, cause_of
+from retrieval.errors import RetrievalError
 from retrieval.evaluation.measures import RECALLS
+from retrieval.outputs import PLOT
 
 _SUFFIXES = (".png", ".svg", ".pdf")
 _MARKERS = "osD^vP*X<>ph"
@@ -19,6 +20,7 @@ def require_drawable(file: Path) -> None:
         raise RetrievalError(f"--plot {file}: end the name in {', '.join(_SUFFIXES)}")
     if not os.path.isdir(file.parent):
         raise RetrievalError(f"--plot {file}: there is no folder {file.parent}")
+    PLOT.require_replaceable(file)
 
 
 def draw_curves(curves: Mapping[str, Sequence[float]], file: Path) -> None:
@@ -29,7 +31,5 @@ def draw_curves(curves: Mapping[str, Sequence[float]], file: Path) -> None:
         axes.plot(RECALLS, curve, marker=_MARKERS[number % len(_MARKERS)], ms=4, label=name)
     axes.grid(alpha=0.3)
     figure.legend(loc="outside right upper", frameon=False)
-    try:
-        figure.savefig(file)
-    except OSError as error:
-        raise RetrievalError(f"--plot {file}: {cause_of(error)}") from error
+    with PLOT.writing(file) as output:
+        figure.savefig(output, format=file.suffix[1:].lower(), metadata={"Creator": PLOT.mark})

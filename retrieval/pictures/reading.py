@@ -1,21 +1,41 @@
 """Reading a picture file into memory, and recognising its content."""
 
 import hashlib
+import io
 import os
+import stat
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 MAX_FILE_BYTES = 2 << 30
 
+_CHUNK_BYTES = 1 << 20
+_TOO_LARGE = f"the file is over {MAX_FILE_BYTES >> 30} gigabytes"
+
 
 def read_file(path: Path) -> tuple[bytes, int]:
-    """A file's bytes, and its inode number as a bigint holds it."""
+    """The bytes of a file or a pipe, and its inode number as a bigint holds it."""
+    mode = path.stat().st_mode
+    if stat.S_ISCHR(mode) or stat.S_ISBLK(mode):
+        raise OSError("it is a device, and not a file")
     with path.open("rb", buffering=0) as file:
         status = os.fstat(file.fileno())
         if status.st_size > MAX_FILE_BYTES:
-            raise OSError(f"the file is over {MAX_FILE_BYTES >> 30} gigabytes")
-        return file.readall(), status.st_ino % 2**63
+            raise OSError(_TOO_LARGE)
+        has_size = stat.S_ISREG(status.st_mode) and status.st_size
+        return file.readall() if has_size else read_stream(file), status.st_ino % 2**63
+
+
+def read_stream(stream: IO[bytes]) -> bytes:
+    """All the bytes of a stream of unknown length. Raises OSError past `MAX_FILE_BYTES`."""
+    content = io.BytesIO()
+    while chunk := stream.read(_CHUNK_BYTES):
+        if content.tell() + len(chunk) > MAX_FILE_BYTES:
+            raise OSError(_TOO_LARGE)
+        content.write(chunk)
+    return content.getvalue()
 
 
 def hash_of(content: bytes) -> bytes:

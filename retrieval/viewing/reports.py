@@ -10,6 +10,7 @@ import jinja2
 
 from retrieval.duplicates.groups import Group, Member
 from retrieval.errors import RetrievalError
+from retrieval.outputs import REPORT
 from retrieval.pictures.drawing import corners_of, preview
 from retrieval.results import Answer
 from retrieval.settings import Relation
@@ -18,7 +19,6 @@ from retrieval.store.locations import readable
 from retrieval.triangles.views import Box
 from retrieval.viewing import wording
 from retrieval.viewing.originals import picture_of
-from retrieval.viewing.saving import replacing
 
 _SIDE = 560
 _MOST_PICTURES = 48  # of one group. The rest are only named.
@@ -73,8 +73,8 @@ def _write(path: Path, database: Database, template: str, **values: Any) -> None
     page = _templates.get_template(template).stream(
         thumbnail=partial(_thumbnail, database), wording=wording, **values
     )
-    with replacing(path) as draft:
-        page.dump(str(draft), "utf-8")
+    with REPORT.writing(path) as file:
+        page.dump(file, "utf-8")
 
 
 def _thumbnail(database: Database, source: str | bytes | int) -> Thumbnail | None:
