@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 from retrieval.errors import RetrievalError
 from retrieval.readers.notations import standardise
 from retrieval.readers.spreadsheets import (
+    blaming,
     column_name,
     locate,
     name_among,
@@ -18,9 +18,9 @@ from retrieval.readers.spreadsheets import (
     read_table,
     read_text,
 )
+from retrieval.text import is_storable
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-_ESCAPED_NUL = re.compile(r"(?<!\\)(\\\\)*\\u0000")
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ def read_metadata(file: Path, roots: Iterable[Path] = ()) -> list[MetadataRow]:
     """One row for each path, merging rows that repeat a path without contradicting each other.
 
     A relative path is looked for beside `file`, then in `roots`, then in the working folder.
+    One that is in several of `roots` is refused.
     """
     if file.suffix.lower() in _JSON_SUFFIXES:
         entries = list(_read_json_lines(file))
@@ -45,10 +46,11 @@ def read_metadata(file: Path, roots: Iterable[Path] = ()) -> list[MetadataRow]:
     if not entries:
         raise RetrievalError(f"{file} has no rows")
 
-    folders = [file.parent, *filter(os.path.isdir, map(Path, roots)), Path()]
+    folders = list(filter(os.path.isdir, map(Path, roots)))
     rows: dict[Path, MetadataRow] = {}
     for line, written, values in entries:
-        path = locate(written, folders)
+        with blaming(f"{file}, line {line}"):
+            path = locate(written, [file.parent], folders, [Path()])
         row = rows.setdefault(path, MetadataRow(path, line, {}))
         for key, value in values.items():
             if row.values.setdefault(key, value) != value:
@@ -86,9 +88,8 @@ def _parse_entry(text: str) -> tuple[str, dict[str, Any]]:
     path = values.pop(name_among(values) or "path", None)
     if not isinstance(path, str) or not path:
         raise ValueError("there is no 'path' with text in it")
-    # PostgreSQL's jsonb holds no NUL, half of a surrogate pair or infinity.
-    if _ESCAPED_NUL.search(text):
-        raise ValueError("text cannot hold the character \\u0000")
-    json.dumps(values, ensure_ascii=False, allow_nan=False).encode()
-    path.encode(errors="surrogateescape")  # A path may hold only those that stand for bytes.
+    # A path may hold the surrogates that stand for bytes.
+    if not is_storable([values, path.encode(errors="surrogateescape").decode(errors="replace")]):
+        raise ValueError("text cannot hold \\u0000 or unpaired surrogates")
+    json.dumps(values, allow_nan=False)  # PostgreSQL's jsonb holds no infinity.
     return path, {key: value for key, value in values.items() if value not in (None, "")}

@@ -15,7 +15,7 @@ from retrieval.ingest.removal import drop_images_without_files
 from retrieval.pictures.discovery import absolute
 from retrieval.pictures.reading import hash_of
 from retrieval.readers.objects_file import Scene, read_scenes
-from retrieval.readers.spreadsheets import locate
+from retrieval.readers.spreadsheets import blaming, locate
 from retrieval.store.database import Database
 from retrieval.store.files import FileRow, Metadata, put_files, rows_at
 from retrieval.store.images import add_images, ids_of, write_signatures
@@ -68,7 +68,8 @@ def _located(file: Path, roots: list[Path]) -> dict[Location, Scene]:
     for scene in read_scenes(file):
         if not scene.name:
             raise RetrievalError(f"{file} has no column 'image'; it needs image, label, x and y")
-        path = locate(scene.name, [*roots, file.parent])
+        with blaming(str(file)):
+            path = locate(scene.name, roots, [file.parent])
         location = os.fsencode(path if os.path.isfile(path) else scene.name)
         if (other := scenes.setdefault(location, scene)) is not scene:
             raise RetrievalError(f"{file} lists one image twice: {other.name!r} and {scene.name!r}")
@@ -81,8 +82,8 @@ def _tags(
     tags = dict.fromkeys(scenes, checked_tags(options.tags))
     if options.metadata:
         sheet = Path(options.metadata)
-        folders = [sheet.parent, *roots, Path()]
-        by_path = {locate(scene.name, folders): location for location, scene in scenes.items()}
+        places = [sheet.parent], roots, [Path()]
+        by_path = {locate(scene.name, *places): location for location, scene in scenes.items()}
         for row in read_metadata(sheet, roots):
             location = by_path.get(row.path, os.fsencode(row.path))
             if location in tags:

@@ -1,11 +1,13 @@
 """Rewrite a spreadsheet's regional dates and numbers as 2024-12-31 and 1234.5, to compare them.
 
-A column is rewritten only if one notation reads every cell of it. Anything else stays as typed.
+A column is rewritten only if it has one reading. "3,7" may be a number or a list of two, so a comma
+belongs to a number only where the file shows that it does. Anything else stays as typed.
 """
 
+import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable, Container
+from collections.abc import Callable, Collection, Container
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
@@ -14,12 +16,16 @@ from typing import Any
 
 from retrieval.errors import RetrievalError
 
+log = logging.getLogger(__name__)
+
 Notation = Callable[[str], str | None]
 """Gives a cell in standard notation, or None if the cell is not written this way."""
 
 _DATE = re.compile(
     r"(\d\d?)([./-])(\d\d?)\2(\d{4})(?:,? (\d\d?):(\d\d)(?::(\d\d))?\s?([ap]m)?)?", re.IGNORECASE
 )
+_GROUPED_WITH_FRACTION = re.compile(r"[.\u00a0\u202f]\d{3},\d|,\d{3}\.\d")
+_HAS_YEAR = re.compile(r"[ -]\d{4}$").search
 _WITH_MONTH_NAME = ("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y")
 
 
@@ -27,29 +33,30 @@ def standardise(
     file: Path,
     rows: dict[int, dict[str, Any]],
     separator: str = ",",
-    only: Container[str] | None = None,
+    numeric: Container[str] | None = None,
 ) -> None:
-    """Rewrite the text in `rows`, which are keyed by line, in place: all columns, or `only` some.
+    """Rewrite the text in `rows`, which are keyed by line, in place.
 
-    A column that reads two ways follows the other columns, or else is refused.
+    `numeric` names the columns that must hold numbers; if it is given, no other is rewritten.
+    A column that reads two ways is refused, and one that may be mere text is kept with a message.
     """
     columns: dict[str, dict[int, str]] = defaultdict(dict)
     for line, row in rows.items():
         for name, cell in row.items():
-            if isinstance(cell, str) and (only is None or name in only):
+            if isinstance(cell, str) and (numeric is None or name in numeric):
                 columns[name][line] = cell
-    fitting = {
-        name: [notation for notation in _NOTATIONS if all(map(notation, cells.values()))]
-        for name, cells in columns.items()
-    }
-    proven = {notations[0] for notations in fitting.values() if len(notations) == 1}
 
+    # Spreadsheets separate cells by semicolons just where the comma is the decimal mark.
+    has_decimal_commas = separator == ";"
     for name, cells in columns.items():
-        notations = [notation for notation in fitting[name] if notation in proven] or fitting[name]
+        notations = [each for each in _NOTATIONS if all(map(each, cells.values()))]
+        if numeric is None and not _rule_out_text(notations, cells.values(), has_decimal_commas):
+            _mention_kept(file, name, cells)
+            continue
         for line, cell in cells.items():
             readings = sorted({notation(cell) or cell for notation in notations})
-            # 1.234 is doubtful only in the countries that separate cells by semicolons.
-            if len(readings) > 1 and (cell not in readings or separator == ";"):
+            # 1.234 is doubtful only where commas are decimal.
+            if len(readings) > 1 and (cell not in readings or has_decimal_commas):
                 raise RetrievalError(
                     f"{file}, line {line}: {cell!r} under {name!r} could be "
                     f"{' or '.join(readings)}; write dates as 2024-12-31, "
@@ -57,6 +64,32 @@ def standardise(
                 )
             if len(readings) == 1:
                 rows[line][name] = readings[0]
+
+
+def _rule_out_text(
+    notations: list[Notation], cells: Collection[str], has_decimal_commas: bool
+) -> bool:
+    """Whether cells that all fit these notations are surely dates or numbers, and not lists."""
+    if not {_DECIMAL_POINT, _DECIMAL_COMMA}.intersection(notations):
+        return bool(notations)
+    return (
+        not any("," in cell for cell in cells)
+        or any(map(_GROUPED_WITH_FRACTION.search, cells))
+        or (has_decimal_commas and _DECIMAL_COMMA in notations)
+    )
+
+
+def _mention_kept(file: Path, name: str, cells: dict[int, str]) -> None:
+    """Name the first cell that looks like a date or a number, and yet will be in no range."""
+    for line, cell in cells.items():
+        readings = {notation(cell) for notation in _NOTATIONS} - {None}
+        if readings and cell not in readings:
+            log.warning(
+                "%s, line %d: %r under %r is kept as text, since its column may not be dates or "
+                "numbers; to compare it in a range, write it like 2024-12-31 or 1234.5",
+                *(file, line, cell, name),
+            )
+            return
 
 
 def _number_notation(point: str, groupers: str) -> Notation:
@@ -88,6 +121,8 @@ def _read_date(cell: str, *, day_first: bool) -> str | None:
 
 
 def _read_month_name(cell: str) -> str | None:
+    if not _HAS_YEAR(cell):  # Most text has none, and strptime is slow.
+        return None
     for layout in _WITH_MONTH_NAME:
         with suppress(ValueError):
             return datetime.strptime(cell, layout).date().isoformat()
@@ -95,9 +130,11 @@ def _read_month_name(cell: str) -> str | None:
 
 
 # A plain space groups telephone numbers and codes too, so only no-break spaces count.
+_DECIMAL_POINT = _number_notation(".", ",'’\u00a0\u202f")
+_DECIMAL_COMMA = _number_notation(",", ".\u00a0\u202f")
 _NOTATIONS: tuple[Notation, ...] = (
-    _number_notation(".", ",'’\u00a0\u202f"),
-    _number_notation(",", ".\u00a0\u202f"),
+    _DECIMAL_POINT,
+    _DECIMAL_COMMA,
     partial(_read_date, day_first=True),
     partial(_read_date, day_first=False),
     _read_month_name,

@@ -2,16 +2,15 @@
 
 import logging
 import math
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from retrieval.errors import RetrievalError
-from retrieval.readers.spreadsheets import PATH_NAMES, name_among, read_json, read_table
+from retrieval.readers.spreadsheets import PATH_NAMES, blaming, name_among, read_table
+from retrieval.text import is_storable
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +40,7 @@ class Scene:
     size: tuple[float, float] | None = None
     objects: list[Object] = field(default_factory=list)
 
-    def add(self, label: str, x: float, y: float, orientation: Any) -> None:
+    def add(self, label: str, x: float, y: float, orientation: str | float | None) -> None:
         if len(self.objects) == MOST_OBJECTS:
             raise ValueError(f"image {self.name!r} has over {MOST_OBJECTS:,} objects")
         turn = math.nan if orientation in (None, "") else _number(orientation, "orientation")
@@ -65,10 +64,10 @@ def _read_csv(file: Path) -> list[Scene]:
     # A word keeps its column's decimal commas from being read, so words are blamed first.
     for row, name in product(rows, ("x", "y", orientation)):
         if not any(map(str.isdigit, cell := row.cells.get(name, "0"))):
-            with _blaming(f"{file}, line {row.line}"):
+            with blaming(f"{file}, line {row.line}"):
                 _number(cell, name)
     for row in rows:
-        with _blaming(f"{file}, line {row.line}"):
+        with blaming(f"{file}, line {row.line}"):
             name = _text(row.cells.get(image), "image", _LONGEST_NAME) if image else ""
             x, y = (_number(row.cells.get(axis), axis) for axis in "xy")
             scene = scenes.setdefault(name, Scene(name))
@@ -79,85 +78,43 @@ def _read_csv(file: Path) -> list[Scene]:
 
 
 def _read_coco(file: Path) -> list[Scene]:
-    """An object is the centre of its box. A crowd's region has no one place, and is left out."""
-    document = read_json(file)
+    """An object is the centre of its box."""
+    from retrieval.readers.coco import read_coco  # pydantic is slow to import.
+
+    document = read_coco(file)
     labels: dict[str, str] = {}
-    for place, entry in _entries(file, document, "categories"):
-        with _blaming(place):
-            labels[_new_id(entry, labels)] = _text(entry.get("name"), "name", _LONGEST_LABEL)
+    for number, category in enumerate(document.categories):
+        with blaming(f"{file}, categories[{number}]"):
+            labels[category.id] = _text(category.name, "name", _LONGEST_LABEL)
     scenes: dict[str, Scene] = {}
-    for place, entry in _entries(file, document, "images"):
-        with _blaming(place):
-            id = _new_id(entry, scenes)
-            scenes[id] = Scene(_text(entry.get("file_name", id), "file_name", _LONGEST_NAME))
-            if entry.get("width") and entry.get("height"):
-                scenes[id].size = (
-                    _number(entry["width"], "width"),
-                    _number(entry["height"], "height"),
-                )
-    for place, entry in _entries(file, document, "annotations"):
-        with _blaming(place):
-            if _number(entry.get("iscrowd") or 0, "iscrowd"):
-                continue
-            box = entry.get("bbox")
-            if not isinstance(box, list) or len(box) != 4:
-                raise ValueError("bbox is not [x, y, width, height]")
-            x, y, width, height = (_number(value, "bbox") for value in box)
-            if min(width, height) < 0:
-                raise ValueError("bbox has a negative width or height")
-            scene, label = _known(entry, "image_id", scenes), _known(entry, "category_id", labels)
-            scene.add(label, x + width / 2, y + height / 2, entry.get("orientation"))
+    for number, image in enumerate(document.images):
+        with blaming(f"{file}, images[{number}]"):
+            name = image.id if image.file_name is None else image.file_name
+            scenes[image.id] = Scene(_text(name, "file_name", _LONGEST_NAME))
+            if image.width and image.height:
+                size = _number(image.width, "width"), _number(image.height, "height")
+                scenes[image.id].size = size
+    for number, annotation in enumerate(document.annotations):
+        if annotation:
+            with blaming(f"{file}, annotations[{number}]"):
+                x, y = (_number(value, "bbox") for value in annotation.centre)
+                label = labels[annotation.category_id]
+                scenes[annotation.image_id].add(label, x, y, annotation.orientation)
     return list(scenes.values())
 
 
-def _entries(file: Path, document: Any, part: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each entry of one of COCO's lists, after where it stands."""
-    entries = document.get(part) if isinstance(document, dict) else None
-    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
-        raise RetrievalError(f"{file} is not COCO JSON: it has no list of objects named {part!r}")
-    return ((f"{file}, {part}[{number}]", entry) for number, entry in enumerate(entries))
-
-
-def _id(entry: dict[str, Any], key: str) -> str:
-    """7, 7.0 and "7" are one id."""
-    if entry.get(key) is None:
-        raise ValueError(f"{key} is missing")
-    return str(entry[key]).removesuffix(".0")
-
-
-def _new_id(entry: dict[str, Any], taken: dict[str, Any]) -> str:
-    if (id := _id(entry, "id")) in taken:
-        raise ValueError(f"id {id} is used twice")
-    return id
-
-
-def _known(entry: dict[str, Any], key: str, known: dict[str, Any]) -> Any:
-    if (id := _id(entry, key)) not in known:
-        raise ValueError(f"{key} {id} is not defined in the file")
-    return known[id]
-
-
-def _text(value: Any, what: str, longest: int) -> str:
-    text = str(value).strip() if isinstance(value, str | int) else ""
-    if not text:
+def _text(value: str | None, what: str, longest: int) -> str:
+    if not (text := (value or "").strip()):
         raise ValueError(f"{what} is missing")
-    if len(text) > longest or re.search("[\0\ud800-\udfff]", text):
+    if len(text) > longest or not is_storable(text):
         raise ValueError(f"{what} must be valid text of at most {longest} characters")
     return text
 
 
-def _number(value: Any, what: str) -> float:
+def _number(value: str | float | None, what: str) -> float:
     if value is None:
         raise ValueError(f"{what} is missing")
-    with suppress(TypeError, ValueError, OverflowError):
+    with suppress(ValueError):
         if abs(number := float(value)) <= _LARGEST_NUMBER:
             return number
     raise ValueError(f"{what} is {value!r:.40}, and not a number like 12.5, within ±10^9")
-
-
-@contextmanager
-def _blaming(place: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise RetrievalError(f"{place}: {error}") from None

@@ -5,9 +5,9 @@ import io
 import itertools
 import json
 import os
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from typing import Any
 from retrieval.errors import RetrievalError, cause_of
 from retrieval.pictures.discovery import absolute
 from retrieval.readers.notations import standardise
+from retrieval.text import is_storable, spellings
 
 PATH_NAMES = (
     *("path", "filepath", "file path", "file_path", "sourcefile"),
@@ -42,7 +43,7 @@ def read_text(file: Path) -> str:
         raise RetrievalError(f"cannot read {file}: {cause_of(error)}") from None
     except UnicodeDecodeError:
         raise RetrievalError(f"{file} is not UTF-8 text; save it as 'CSV UTF-8'") from None
-    if "\0" in text:
+    if not is_storable(text):
         raise RetrievalError(f"{file} holds NUL characters; save it as 'CSV UTF-8'")
     return text
 
@@ -93,18 +94,38 @@ def name_among(names: Collection[str], wanted: Sequence[str] = PATH_NAMES) -> st
     return next((name for name in wanted if name in names), "")
 
 
-def locate(written: str, folders: Sequence[Path]) -> Path:
-    """The file that a written path means, in the first of `folders` that has it."""
-    # Windows writes backslashes, and macOS stores an accent apart from its letter.
-    portable = written.replace("\\", "/")
-    accents = (unicodedata.normalize("NFC", portable), unicodedata.normalize("NFD", portable))
+def locate(written: str, *places: Sequence[Path]) -> Path:
+    """The file that a written path means, in the first of `places` that has it.
+
+    A place is a list of folders of equal standing. Raises ValueError if two of them have the file.
+    A path that is nowhere is taken to be in the first folder.
+    """
     # Names on disk are UTF-8, as the table is, whatever this process's locale.
-    spellings = [os.fsdecode(each.encode(errors="surrogateescape")) for each in (written, *accents)]
-    for folder in folders:
-        for spelling in dict.fromkeys(spellings):
-            if os.path.lexists(folder / spelling):
-                return absolute(folder / spelling)
-    return absolute(folders[0] / spellings[0])
+    name = written.encode(errors="surrogateescape")
+    portable = name.replace(b"\\", b"/")  # Windows writes backslashes.
+    names = [os.fsdecode(each) for each in dict.fromkeys([name, *spellings(portable)])]
+    for folders in places:
+        found = sorted({path for folder in folders if (path := _first_existing(folder, names))})
+        if len(found) > 1:
+            raise ValueError(
+                f"{written!r} could be {found[0]} or {found[1]}; write its folder in the path"
+            )
+        if found:
+            return found[0]
+    return absolute(next(itertools.chain(*places)) / names[0])
+
+
+def _first_existing(folder: Path, names: list[str]) -> Path | None:
+    return next((absolute(folder / name) for name in names if os.path.lexists(folder / name)), None)
+
+
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    """Turn a ValueError into a RetrievalError that says where in a file it arose."""
+    try:
+        yield
+    except ValueError as error:
+        raise RetrievalError(f"{place}: {error}") from None
 
 
 def _find_header(file: Path, text: str, keys: Sequence[str]) -> tuple[str, int, list[str]]:

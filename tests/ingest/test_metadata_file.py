@@ -4,6 +4,7 @@ import pytest
 
 from retrieval.errors import RetrievalError
 from retrieval.ingest.metadata_file import read_metadata
+from tests.libraries import library
 
 CLEAN = 'path,split,note\na.jpg,train,"red, round"\nb.jpg,test,\n'
 
@@ -52,6 +53,7 @@ def test_a_table_as_spreadsheets_save_it_reads_like_the_clean_one(read, text):
         (["1 Feb 2024"], ["2024-02-01"]),
         (["007", "1.50", "+4"], None),
         (["1,5", "about 2"], None),
+        (["101,205,309"], None),
         (["192.168.100.200"], None),
         (["=1+1", "'; DROP TABLE files --"], None),
     ],
@@ -61,9 +63,38 @@ def test_regional_dates_and_numbers_are_standardised_and_text_is_kept(read, cell
     assert [values["value"] for values in read(text).values()] == (expected or cells)
 
 
-def test_an_ambiguous_column_follows_the_others(read):
-    assert read("path;a;b\nx;1,234;0,5") == {"x": {"a": "1.234", "b": "0.5"}}
-    assert read("path,a\nx,1.234") == {"x": {"a": "1.234"}}
+@pytest.mark.parametrize("separator", [",", "\t"])
+@pytest.mark.parametrize(
+    "cells", [["3,7"], ["101,205"], ["3,7", "101,205", "4"], ["101,205,309"], ["1,234", "0.5"]]
+)
+def test_what_may_be_a_list_is_kept_as_typed_and_mentioned(read, caplog, separator, cells):
+    rows = "".join(f'{n}.jpg{separator}"{cell}"\n' for n, cell in enumerate(cells))
+    assert [values["ids"] for values in read(f"path{separator}ids\n{rows}").values()] == cells
+    assert f"line 2: {cells[0]!r} under 'ids' is kept as text" in caplog.text
+
+
+def test_one_column_does_not_decide_another(read):
+    assert read('path,a,b,c\nx,1.234,"101,205","1.000,5"') == {
+        "x": {"a": "1.234", "b": "101,205", "c": "1000.5"}
+    }
+    assert read('{"path": "x", "ids": "3,7"}', "tags.jsonl") == {"x": {"ids": "3,7"}}
+
+
+def test_a_path_that_is_in_two_roots_is_refused(read, tmp_path):
+    roots = [library(tmp_path / "train", [1, 2]), library(tmp_path / "test", [1])]
+    with pytest.raises(RetrievalError, match=r"line 3: '1.jpg' could be .*test/1.jpg or .*train/"):
+        read("path,n\n2.jpg,a\n1.jpg,b", roots=roots)
+    assert list(read("path,n\n2.jpg,a\ntest/1.jpg,b", roots=roots * 2)) == [
+        "train/2.jpg",
+        "test/1.jpg",
+    ]
+
+
+def test_an_objects_image_that_is_in_two_roots_is_refused(collection, tmp_path):
+    roots = [library(tmp_path / name, [1]) for name in ("train", "test")]
+    (tmp_path / "objects.csv").write_text("image,label,x,y\n1.jpg,dog,1,2")
+    with pytest.raises(RetrievalError, match=r"'1\.jpg' could be"):
+        collection.ingest(roots, objects=tmp_path / "objects.csv")
 
 
 @pytest.mark.parametrize(
@@ -78,6 +109,8 @@ def test_an_ambiguous_column_follows_the_others(read):
         ("path,note\n,red", "line 2: the column 'path' is blank"),
         ("path,a\nx,1\n./x,2", "line 3: './x' is also on line 2, with another 'a'"),
         ("path,day\nx,01/02/2024", "line 2: .* could be 2024-01-02 or 2024-02-01"),
+        ("path,a,b\nx,01/02/2024,25/02/2024", "under 'a' could be"),
+        ("path;a;b\nx;101,205;0,5", "could be 101.205 or 101205"),
         ("path;price\nx;1.234", "could be 1.234 or 1234"),
         ("path,note\nx,é".encode("cp1252"), "not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
