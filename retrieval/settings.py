@@ -159,7 +159,7 @@ class SearchOptions:
     """Search for this x, y, width and height of the query, in its original pixels."""
     where: tuple[str, ...] = ()
     """Conditions on metadata, such as `split=train` or `year>=2020`; all must hold."""
-    under: Path | None = None
+    under: str | Path | None = None
     """Keep only files in this folder or below it."""
     relations: tuple[Relation, ...] = ()
     """Keep only matches with one of these relations; empty keeps all."""

@@ -29,11 +29,11 @@ class Sweep(NamedTuple):
 class Scope:
     where: tuple[str, ...] = ()
     """Only files with this metadata, as in a search."""
-    under: Path | None = None
+    under: str | Path | None = None
     """Only files in this folder or below it."""
     against: tuple[str, ...] = ()
     """Pair those files only with files that have this metadata."""
-    against_under: Path | None = None
+    against_under: str | Path | None = None
     """Pair them only with files in this folder or below it."""
     within: bool = False
     """Find areas that are cloned inside one image, in place of pairs of images."""

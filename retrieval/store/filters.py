@@ -11,7 +11,7 @@ from psycopg import Connection, sql
 
 from retrieval.errors import RetrievalError
 from retrieval.pictures.discovery import absolute
-from retrieval.store.locations import under_any_spelling
+from retrieval.store.locations import readable, under_any_spelling
 from retrieval.text import is_storable
 
 log = logging.getLogger(__name__)
@@ -152,6 +152,8 @@ def _is_under(folder: str | Path) -> sql.Composable:
     """Paths are stored absolute, and the names of pictures that have no file as they were given."""
     if not os.fspath(folder):  # An unset shell variable must not mean the working folder.
         raise RetrievalError("--under: the folder's name is empty")
+    if not is_storable(readable(os.fsencode(folder))):
+        raise RetrievalError("--under: a folder's name cannot hold NUL")
     return sql.SQL("({} OR size IS NULL AND {})").format(
         under_any_spelling(os.fsencode(absolute(folder))), under_any_spelling(os.fsencode(folder))
     )

@@ -1,7 +1,6 @@
 """`POST /api/search` and `POST /api/compare`."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Form, UploadFile
@@ -44,7 +43,7 @@ class SearchFields(_Fields):
     top: int = Field(SearchOptions.top, le=10_000)
     candidates: bool = SearchOptions.candidates
     where: list[str] = []
-    under: str | None = Field(None, pattern=r"^[^\x00]*$")
+    under: str | None = None
     relation: list[Relation] = []
     angle_tolerance: int = SearchOptions.angle_tolerance
     orientation_tolerance: int = SearchOptions.orientation_tolerance
@@ -71,7 +70,7 @@ def search(collection: Served, fields: Annotated[SearchFields, _MULTIPART]) -> J
         answer = collection.search(
             source,
             region=parse_region(fields.region),
-            under=Path(fields.under) if fields.under else None,
+            under=fields.under or None,
             relations=fields.relation,
             **fields.model_dump(exclude={"image", "id", "points", "region", "under", "relation"}),
         )
