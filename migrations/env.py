@@ -4,7 +4,7 @@ from alembic import context
 
 from retrieval.store import match_tables, object_tables, region_tables, tables  # noqa: F401
 from retrieval.store.database import Database
-from retrieval.store.schema import VERSION_TABLE, claim
+from retrieval.store.schema import VERSION_TABLE, migrating
 
 options = {"target_metadata": tables.metadata, "version_table": VERSION_TABLE}
 
@@ -17,7 +17,6 @@ elif transaction := context.config.attributes.get("transaction"):
     context.run_migrations()
 else:  # Alembic's own command line.
     database = Database()
-    with database.engine.begin() as transaction:
-        claim(transaction, database.name)
+    with database.engine.begin() as transaction, migrating(transaction, database.name):
         context.configure(connection=transaction, **options)
         context.run_migrations()

@@ -4,19 +4,21 @@ pg_dump cannot rename a schema, read a newer server or be trusted to load into a
 Rows alone have none of these limits, and the migrations supply the rest.
 """
 
+import errno
 import json
 import os
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from filelock import FileLock
 from psycopg import Connection, sql
 
-from retrieval.errors import RetrievalError, cause_of
+from retrieval.errors import RetrievalError
+from retrieval.outputs import Output
 from retrieval.store import schema
 from retrieval.store.citus import SHARDS_TABLE, is_distributed
 from retrieval.store.database import Database
@@ -25,6 +27,8 @@ from retrieval.store.statements import statement
 MANIFEST = "retrieval-backup.json"
 FORMAT = 1
 CHUNK_BYTES = 1 << 20
+
+_BACKUP = Output("backup", MANIFEST, private=True)
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,8 @@ def backup(database: Database, file: Path, *, overwrite: bool = False) -> Manife
         raise RetrievalError(f"{file} is not a regular file; name a file to write")
     if os.path.exists(file) and not overwrite:
         raise RetrievalError(f"{file} exists; choose another name, or add --overwrite")
-    with database.connection() as connection:
+    # Outside the pool, so that an older collection can be saved before it is upgraded.
+    with database.plain_errors(), database.connect() as connection:
         if schema.revision(connection) is None:
             schema.require_current(connection)
         with (
@@ -104,17 +109,43 @@ def _snapshot(connection: Connection) -> Iterator[None]:
 @contextmanager
 def _whole_or_nothing(file: Path) -> Iterator[IO[bytes]]:
     """A private file that takes its name only once it is safely on disk."""
+    _remove_abandoned_drafts(Path(os.path.realpath(file)).parent)
     try:
-        with tempfile.TemporaryDirectory(dir=file.parent, prefix=".backup-") as scratch:
-            draft = Path(scratch, "incomplete")
-            draft.touch(mode=0o600)
-            with draft.open("wb") as output:
-                yield output
-                output.flush()
-                os.fsync(output.fileno())
-            draft.replace(file)
-    except OSError as error:
-        raise RetrievalError(f"cannot write {file}: {cause_of(error)}") from None
+        with _BACKUP.writing(file) as draft, _in_progress(Path(draft.name)):
+            yield draft
+    except RetrievalError as error:
+        if getattr(error.__cause__, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            raise RetrievalError(
+                f"{error}; nothing was replaced, so free some room or name a file on another disk"
+            ) from None
+        raise
+
+
+@contextmanager
+def _in_progress(draft: Path) -> Iterator[None]:
+    """Hold a lock beside the draft. The system frees it if the process is killed."""
+    lock = Path(f"{draft}.lock")
+    try:
+        with FileLock(lock, blocking=False):
+            yield
+    finally:
+        with suppress(OSError):
+            lock.unlink()
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """Free the room that killed backups take. A running one holds its lock before it writes."""
+    for lock in folder.glob(".retrieval-*.part.lock"):
+        draft = lock.with_suffix("")
+        with suppress(OSError):  # It is running, or another user's.
+            if draft.stat().st_size:
+                with FileLock(lock, blocking=False):
+                    draft.unlink()
+                lock.unlink()
+    for draft in folder.glob(".backup-????????/incomplete"):  # Where release 0.1.0 left them.
+        with suppress(OSError):
+            draft.unlink()
+            draft.parent.rmdir()
 
 
 def _save(connection: Connection, table: Table, archive: ZipFile) -> int:

@@ -5,7 +5,6 @@ import logging
 import uuid
 import zlib
 from pathlib import Path
-from typing import cast
 from zipfile import BadZipFile, ZipFile
 
 import psycopg
@@ -17,6 +16,7 @@ from retrieval.store import schema
 from retrieval.store.backup import CHUNK_BYTES, FORMAT, MANIFEST, Manifest, Table, tables_of
 from retrieval.store.database import Database
 from retrieval.store.roles import add_reader, readers
+from retrieval.store.session import no_time_limit
 from retrieval.store.statements import statement
 
 log = logging.getLogger(__name__)
@@ -40,11 +40,18 @@ def restore(database: Database, file: Path, *, overwrite: bool = False) -> Manif
     except _SIGNS_OF_DAMAGE as error:
         cause = str(error).partition("\n")[0]
         raise RetrievalError(f"{file} is damaged or is not a backup: {cause}") from None
-    with database.connection() as connection:
-        # Searches read only the index once a vacuum has marked the rows visible to all.
+    try:
+        _vacuum(database)
+    except RetrievalError as error:  # The restore has committed, and autovacuum will catch up.
+        log.warning("Searches will be slower until the server has vacuumed (%s).", error)
+    return manifest
+
+
+def _vacuum(database: Database) -> None:
+    """Searches read only the index once a vacuum has marked the rows visible to all."""
+    with database.connection() as connection, no_time_limit(connection):
         for table in tables_of(connection):
             connection.execute(sql.SQL("VACUUM (ANALYZE) {}").format(sql.Identifier(table.name)))
-    return manifest
 
 
 def _read_manifest(archive: ZipFile, file: Path) -> Manifest:
@@ -59,8 +66,8 @@ def _read_manifest(archive: ZipFile, file: Path) -> Manifest:
 
 def _restore(database: Database, archive: ZipFile, manifest: Manifest, overwrite: bool) -> None:
     with database.engine.begin() as transaction:
-        connection = cast(Connection, transaction.connection.driver_connection)
-        connection.execute("SET LOCAL statement_timeout = 0")
+        connection = schema.driver_connection(transaction)
+        schema.lock_name(connection, database.name)
         kept_readers = readers(connection) if schema.revision(connection) else []
         replaced = _make_way(connection, database.name, overwrite)
         schema.migrate(transaction, database.name, manifest.revision)
@@ -70,12 +77,16 @@ def _restore(database: Database, archive: ZipFile, manifest: Manifest, overwrite
         for role in kept_readers:
             add_reader(connection, role)
         if replaced:
-            connection.execute(sql.SQL("DROP SCHEMA {} CASCADE").format(replaced))
+            # Again, since others have been using it during the load.
+            _require_no_dependents(connection, replaced)
+            connection.execute(sql.SQL("DROP SCHEMA {} CASCADE").format(sql.Identifier(replaced)))
 
 
-def _make_way(connection: Connection, name: str, overwrite: bool) -> sql.Identifier | None:
-    """Rename an existing collection aside. Others go on searching it until the commit."""
-    schema.lock_name(connection, name)
+def _make_way(connection: Connection, name: str, overwrite: bool) -> str | None:
+    """Rename an existing collection aside, and return its new name. Searches go on meanwhile.
+
+    A role that may not make schemas empties its own instead, and searches wait for the commit.
+    """
     if schema.revision(connection) is None:
         return None
     if not overwrite:
@@ -83,14 +94,27 @@ def _make_way(connection: Connection, name: str, overwrite: bool) -> sql.Identif
             f"collection {schema.collection_name(connection)} exists; "
             "restore under another name with --collection, or add --overwrite"
         )
-    if dependents := [found for (found,) in connection.execute(statement("schema_dependents"))]:
+    _require_no_dependents(connection, name)
+    [(may_rename,)] = connection.execute(
+        "SELECT has_database_privilege(current_database(), 'CREATE')"
+    )
+    if not may_rename:
+        for (drop,) in connection.execute(statement("schema_drop_contents")):
+            connection.execute(drop)
+        return None
+    aside = f"replaced_{uuid.uuid4().hex}"
+    rename = sql.SQL("ALTER SCHEMA {} RENAME TO {}")
+    connection.execute(rename.format(sql.Identifier(name), sql.Identifier(aside)))
+    return aside
+
+
+def _require_no_dependents(connection: Connection, name: str) -> None:
+    found = connection.execute(statement("schema_dependents"), {"schema": name})
+    if dependents := [dependent for (dependent,) in found]:
         raise RetrievalError(
             f"overwriting would drop {', '.join(dependents)}, which uses this collection; "
             "drop it first, or restore under another name with --collection"
         )
-    aside = sql.Identifier(f"replaced_{uuid.uuid4().hex}")
-    connection.execute(sql.SQL("ALTER SCHEMA {} RENAME TO {}").format(sql.Identifier(name), aside))
-    return aside
 
 
 def _load(connection: Connection, archive: ZipFile, manifest: Manifest) -> None:

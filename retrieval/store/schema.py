@@ -1,22 +1,39 @@
 """Creating, checking and upgrading a collection's schema. Alembic is loaded only to change it."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from threading import Lock
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
-from psycopg import Connection, sql
+from psycopg import Connection, ProgrammingError, sql
 
 from retrieval.errors import RetrievalError
-from retrieval.store.database import Database
 from retrieval.store.statements import MIGRATIONS, statement
 
 if TYPE_CHECKING:
     import sqlalchemy
 
+    from retrieval.store.database import Database
+
+log = logging.getLogger(__name__)
+
 # Not Alembic's usual name, so that it also tells our schemas from other programs'.
 VERSION_TABLE = "retrieval_version"
 
 _ALEMBIC = Lock()  # It keeps the running migration in module globals.
+
+
+class _State(NamedTuple):
+    """A row of sql/schema_state.sql."""
+
+    name: str
+    is_usable: bool
+    is_vacant: bool
+    owner: str | None
+    """None unless the schema is a collection."""
+    may_migrate: bool | None
 
 
 @cache
@@ -32,20 +49,18 @@ def collection_name(connection: Connection) -> str:
 
 
 def revision(connection: Connection) -> str | None:
-    """The schema's revision, or None if there is no such schema. Refuses foreign and newer ones."""
-    row = connection.execute(statement("schema_state"), [VERSION_TABLE]).fetchone()
-    if row is None:
+    """The schema's revision, or None if it is absent or empty. Refuses foreign and newer ones."""
+    state = _state(connection)
+    if state is None or state.is_vacant:
         return None
-    name, usable, ours = row
-    if not usable:
+    name = state.name
+    if not state.is_usable:
         raise RetrievalError(f"this database role may not use the schema {name}")
-    if not ours:
+    if state.owner is None:
         raise RetrievalError(
             f"the schema {name} was not made by retrieval; choose another name with --collection"
         )
-    [(found,)] = connection.execute(
-        f"SELECT coalesce(max(version_num), '0000') FROM {VERSION_TABLE}"
-    )
+    found = _stored_revision(connection)
     if found > head():
         raise RetrievalError(
             f"collection {name} was made by a newer retrieval (schema {found}, and this one "
@@ -63,24 +78,43 @@ def require_current(connection: Connection) -> None:
             "make it with `retrieval ingest FOLDER`"
         )
     if found != head():
-        raise RetrievalError(
-            f"collection {collection_name(connection)} has an older schema ({found}); "
-            "run `retrieval db upgrade`"
-        )
+        raise _needs_its_owner(connection)
 
 
-def ensure_schema(database: Database) -> None:
-    """Create the schema if there is none. An older one is upgraded only when asked."""
+def awaits_our_upgrade(connection: Connection) -> bool:
+    """Whether the collection has an older schema, and this session may migrate it."""
+    state = _state(connection)
+    return bool(state and state.may_migrate and _stored_revision(connection) < head())
+
+
+def ensure_schema(database: "Database") -> None:
+    """Create the schema if there is none, and raise unless it is then current."""
     with database.connection() as connection:
         if revision(connection) is None:
             upgrade(database)
         require_current(connection)
 
 
-def upgrade(database: Database) -> None:
+def upgrade(database: "Database") -> None:
     """Create the schema or bring it up to date, in one transaction."""
     with database.plain_errors(), database.engine.begin() as transaction:
-        migrate(transaction, database.name)
+        connection = driver_connection(transaction)
+        lock_name(connection, database.name)
+        found = revision(connection)
+        if found == head():  # Perhaps by the command that this one waited for.
+            return
+        name = collection_name(connection)
+        if found:
+            if not awaits_our_upgrade(connection):
+                raise _needs_its_owner(connection)
+            log.warning("Upgrading collection %s from schema %s to %s…", name, found, head())
+        try:
+            migrate(transaction, database.name)
+        except ProgrammingError as error:  # Such as a user's table with the name of a new one.
+            raise RetrievalError(
+                f"cannot set up collection {name} in {database.place}, so nothing was changed: "
+                f"{error.diag.message_primary}"
+            ) from error
 
 
 def migrate(transaction: "sqlalchemy.Connection", name: str, revision: str = "head") -> None:
@@ -90,19 +124,63 @@ def migrate(transaction: "sqlalchemy.Connection", name: str, revision: str = "he
 
     config = Config(attributes={"transaction": transaction})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    claim(transaction, name)
-    with _ALEMBIC:
+    with migrating(transaction, name), _ALEMBIC:
         command.upgrade(config, revision)
+
+
+@contextmanager
+def migrating(transaction: "sqlalchemy.Connection", name: str) -> Iterator[None]:
+    """Claim the schema for migrations, whose new tables get the old ones' owner and grants."""
+    connection = driver_connection(transaction)
+    claim(transaction, name)
+    [(role,)] = connection.execute("SHOW role")
+    state = _state(connection)
+    owner = state.owner if state and state.owner else role
+    connection.execute("SELECT set_config('role', %s, true)", [owner])
+    [(old,)] = connection.execute(statement("schema_relations"))
+    yield
+    for (grant,) in connection.execute(statement("schema_extend_grants"), [old]):
+        connection.execute(grant)
+    connection.execute("SELECT set_config('role', %s, true)", [role])
 
 
 def claim(transaction: "sqlalchemy.Connection", name: str) -> None:
     """Make the schema ours to migrate until the transaction ends, creating it if need be."""
-    connection = cast(Connection, transaction.connection.driver_connection)
+    connection = driver_connection(transaction)
     lock_name(connection, name)
-    if revision(connection) is None:
+    if revision(connection) is None and _state(connection) is None:
         connection.execute(sql.SQL("CREATE SCHEMA {}").format(sql.Identifier(name)))
 
 
 def lock_name(connection: Connection, name: str) -> None:
-    """Keep others from making or replacing a schema of this name until the transaction ends."""
+    """Keep others from making or replacing a schema of this name until the transaction ends.
+
+    Such a transaction grows with the collection, so it gets no time limits.
+    """
+    connection.execute("SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0")
     connection.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [name])
+
+
+def driver_connection(transaction: "sqlalchemy.Connection") -> Connection:
+    """The psycopg connection under SQLAlchemy's."""
+    return cast(Connection, transaction.connection.driver_connection)
+
+
+def _state(connection: Connection) -> _State | None:
+    row = connection.execute(statement("schema_state"), [VERSION_TABLE]).fetchone()
+    return _State(*row) if row else None
+
+
+def _stored_revision(connection: Connection) -> str:
+    [(found,)] = connection.execute(
+        f"SELECT coalesce(max(version_num), '0000') FROM {VERSION_TABLE}"
+    )
+    return found
+
+
+def _needs_its_owner(connection: Connection) -> RetrievalError:
+    state = cast(_State, _state(connection))
+    return RetrievalError(
+        f"collection {state.name} was made by an older retrieval; its owner, the role "
+        f"{state.owner}, has to run `retrieval db upgrade` on a connection that can write"
+    )

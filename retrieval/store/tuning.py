@@ -15,7 +15,7 @@ def server_settings(memory: int, cores: int) -> dict[str, str | int]:
     def share(divisor: int, least: int, most: int) -> str:
         return f"{min(max(memory // _MEGABYTE // divisor, least), most)}MB"
 
-    return {
+    settings: dict[str, str | int] = {
         # Ingest writes all over the signatures' B-tree, so it should stay in the buffers.
         "shared_buffers": share(8, 128, 8192),
         "effective_cache_size": share(2, 256, 1 << 20),
@@ -33,6 +33,9 @@ def server_settings(memory: int, cores: int) -> dict[str, str | int]:
         # A container's /dev/shm is often 64 MB, which parallel queries would exhaust.
         "dynamic_shared_memory_type": "sysv" if sys.platform == "linux" else "posix",
     }
+    if sys.platform == "darwin":  # There, a plain fsync leaves the data in the drive's cache.
+        settings["wal_sync_method"] = "fsync_writethrough"
+    return settings
 
 
 def machine_memory() -> int:

@@ -15,6 +15,7 @@ from retrieval.errors import RetrievalError
 from retrieval.store.citus import is_distributed
 from retrieval.store.index import sole_writer
 from retrieval.store.schema import require_current
+from retrieval.store.session import no_time_limit
 from retrieval.store.statements import statement
 
 log = logging.getLogger(__name__)
@@ -51,6 +52,11 @@ def ensure_indexes(connection: Connection) -> None:
 
 def tidy(connection: Connection) -> None:
     """Make searches fast after a change: index-only scans need a vacuumed table."""
+    with no_time_limit(connection):
+        _tidy(connection)
+
+
+def _tidy(connection: Connection) -> None:
     # Only the sizes of the tables matter to our plans, and a small sample gives those.
     connection.execute("SET default_statistics_target = 10")
     is_first_load = indexes_are_deferred(connection)
@@ -77,8 +83,8 @@ def _preload(connection: Connection) -> None:
 
 def compact(connection: Connection) -> None:
     """Shed the dead entries and keypoints that a rebuild leaves, without holding up searches."""
-    connection.execute("VACUUM (SKIP_LOCKED, TRUNCATE false) image_keypoints")
-    with suppress(errors.InsufficientPrivilege):
+    with no_time_limit(connection), suppress(errors.InsufficientPrivilege):
+        connection.execute("VACUUM (SKIP_LOCKED, TRUNCATE false) image_keypoints")
         # What an interrupted compaction leaves behind.
         for name in _INDEXES:
             for leftover in f"{name}_ccnew", f"{name}_ccold":

@@ -1,6 +1,8 @@
 import shutil
+import uuid
 
 import numpy as np
+import psycopg
 import pytest
 
 from retrieval.store import schema
@@ -24,8 +26,24 @@ def album(new_collection, tmp_path_factory):
 
 
 @pytest.fixture
+def new_role(db):
+    """Makes roles that can log in and do nothing else, and drops them with all that they own."""
+    made = []
+    with psycopg.connect(db, autocommit=True) as admin:
+
+        def make():
+            made.append(f"role_{uuid.uuid4().hex[:12]}")
+            admin.execute(f"CREATE ROLE {made[-1]} LOGIN")
+            return made[-1]
+
+        yield make
+        for role in made:
+            admin.execute(f"DROP OWNED BY {role} CASCADE; DROP ROLE {role}")
+
+
+@pytest.fixture
 def become_the_next_release(monkeypatch, tmp_path):
-    """Once called, the program has one more migration, which gives images a column `area`."""
+    """Once called, the program has one more migration, which adds `images.area` and a table."""
 
     def become():
         folder = shutil.copytree(schema.MIGRATIONS, tmp_path / "migrations")
@@ -33,6 +51,7 @@ def become_the_next_release(monkeypatch, tmp_path):
         (folder / f"versions/{revision}_area.py").write_text(
             f"from alembic import op\nrevision, down_revision = {revision!r}, {last!r}\n"
             "def upgrade():\n"
+            "    op.execute('CREATE TABLE additions ()')\n"
             "    op.execute('ALTER TABLE images ADD area integer')\n"
             "    op.execute('UPDATE images SET area = width * height')\n"
         )

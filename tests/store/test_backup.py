@@ -1,6 +1,8 @@
 import json
 import shutil
 import stat
+import subprocess
+import sys
 import tempfile
 import zipfile
 from pathlib import Path
@@ -12,6 +14,7 @@ from psycopg import sql
 from retrieval.errors import RetrievalError
 from retrieval.store import accounts, binaries, schema, server
 from retrieval.store import backup as backup_module
+from retrieval.store import restore as restore_module
 from retrieval.store.backup import MANIFEST, backup, tables_of
 from retrieval.store.database import Database
 from retrieval.store.restore import restore
@@ -200,7 +203,102 @@ def test_a_failed_backup_keeps_the_last_one(source, file, monkeypatch):
 
     before = file.read_bytes()
     monkeypatch.setattr(backup_module, "_save", disk_full)
-    with pytest.raises(RetrievalError, match="no space left"):
+    with pytest.raises(RetrievalError, match=r"no space left.*free some room"):
         backup(source, file, overwrite=True)
     assert file.read_bytes() == before
     assert list(file.parent.iterdir()) == [file]
+
+
+@pytest.mark.parametrize(
+    ("dependent", "named"),
+    [
+        ("CREATE VIEW {0}.v AS SELECT key_of(3, 2, 1)", "{0}.v "),
+        ("CREATE MATERIALIZED VIEW {0}.m AS SELECT key_of(3, 2, 1)", "{0}.m "),
+        (
+            "CREATE TABLE {0}.t (n int, k bigint GENERATED ALWAYS AS (key_of(n, n, n)) STORED)",
+            "t.k",
+        ),
+        ("CREATE TABLE {0}.t AS SELECT images AS image FROM images", "{0}.t.image"),
+        ("CREATE TABLE {0}.t (several images[])", "{0}.t.several"),
+        ("CREATE TABLE {0}.t (id int REFERENCES images)", "t_id_fkey"),
+        ("CREATE TABLE {0}.t () INHERITS (roots)", "{0}.t "),
+        ("CREATE TABLE {0}.t (n int); CREATE INDEX i ON {0}.t (key_of(n, n, n))", "{0}.i "),
+        ("CREATE FUNCTION {0}.f(images) RETURNS int RETURN 1", "{0}.f"),
+        ("CREATE STATISTICS {0}.s ON width, height FROM images", "{0}.s "),
+        ("CREATE PUBLICATION {0} FOR TABLE images", "publication {0}"),
+    ],
+)
+def test_nothing_that_depends_on_the_collection_is_dropped(
+    source, connection, file, new_collection, dependent, named
+):
+    other = new_collection().database.name
+    connection.execute(f"CREATE SCHEMA {other}; {dependent.format(other)}")
+    with pytest.raises(RetrievalError, match=f"would drop .*{named.format(other)}"):
+        restore(source, file, overwrite=True)
+    connection.execute(f"DROP PUBLICATION IF EXISTS {other}")
+
+
+def test_nor_is_a_dependent_that_is_made_during_the_restore(
+    source, connection, file, new_collection, monkeypatch
+):
+    other, load = new_collection().database.name, restore_module._load
+
+    def load_and_depend(*arguments):
+        connection.execute(f"CREATE SCHEMA {other}; CREATE VIEW {other}.v AS TABLE images")
+        load(*arguments)
+
+    monkeypatch.setattr(restore_module, "_load", load_and_depend)
+    with pytest.raises(RetrievalError, match=f"would drop {other}.v"):
+        restore(source, file, overwrite=True)
+
+
+def test_a_restore_that_has_committed_does_not_fail(source, connection, file, monkeypatch, caplog):
+    limits = []
+
+    def cancelled_in_the_vacuum(connection):
+        if connection.autocommit:
+            limits.extend(connection.execute("SHOW statement_timeout"))
+            raise psycopg.errors.QueryCanceled("canceling statement")
+        return tables_of(connection)
+
+    before = rows(source)
+    connection.execute(ADD_IMAGE, [b"since the backup"])
+    monkeypatch.setenv("PGOPTIONS", "-c statement_timeout=1min")
+    monkeypatch.setattr(restore_module, "tables_of", cancelled_in_the_vacuum)
+    limited = Database(source.url, source.name)
+    restore(limited, file, overwrite=True)
+    assert (rows(source), limits) == (before, [("0",)])
+    assert "vacuumed" in caplog.text
+    with limited.connection() as lent:
+        assert lent.execute("SHOW statement_timeout").fetchone() == ("1min",)
+    limited.close()
+
+
+def test_the_next_backup_clears_up_after_a_killed_one_but_not_a_running_one(source, db, tmp_path):
+    script = (
+        "import os, pathlib, sys\n"
+        "from retrieval.store import backup, database\n"
+        "def stall(connection, table, archive):\n"
+        "    archive.writestr('rows', os.urandom(100_000))\n"
+        "    print(flush=True), input()\n"
+        "backup._save = stall\n"
+        "backup.backup(database.Database(*sys.argv[1:3]), pathlib.Path(sys.argv[3]))"
+    )
+    command = [sys.executable, "-c", script, db, source.name, tmp_path / "monday"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as running:
+        running.stdout.readline()
+        in_progress = set(tmp_path.iterdir())
+        backup(source, tmp_path / "tuesday")
+        assert in_progress and in_progress < set(tmp_path.iterdir())
+        running.kill()
+    (tmp_path / ".backup-0a1b2c3d").mkdir()
+    (tmp_path / ".backup-0a1b2c3d/incomplete").write_bytes(b"PK")
+    backup(source, tmp_path / "wednesday")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["tuesday", "wednesday"]
+
+
+def test_a_backup_replaces_only_a_backup(source, tmp_path):
+    (tmp_path / "holiday.jpg").write_bytes(b"a picture")
+    with pytest.raises(RetrievalError, match="not a backup"):
+        backup(source, tmp_path / "holiday.jpg", overwrite=True)
+    assert (tmp_path / "holiday.jpg").read_bytes() == b"a picture"

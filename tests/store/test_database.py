@@ -1,22 +1,22 @@
+import math
 import select
-import shutil
 import subprocess
-import tempfile
+import sys
 import time
 import traceback
 import uuid
-from contextlib import ExitStack
-from pathlib import Path
+from datetime import timedelta
+from textwrap import dedent
 from urllib.parse import quote, urlencode
 
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 
 from retrieval import Collection, RetrievalError
-from retrieval.store import database as database_module
-from retrieval.store import server
-from retrieval.store.accounts import is_root
+from retrieval.store import session
+from retrieval.store.backup import backup
 from retrieval.store.database import Database
+from retrieval.store.restore import restore
 from tests.libraries import jpeg, rows
 
 
@@ -114,7 +114,7 @@ def test_a_database_that_cannot_hold_every_name_is_refused(database, connection)
 
 
 def test_a_server_that_is_too_old_is_refused(collection, monkeypatch):
-    monkeypatch.setattr(database_module, "OLDEST_MAJOR", 99)
+    monkeypatch.setattr(session, "OLDEST_MAJOR", 99)
     with pytest.raises(RetrievalError, match="needs 99 or newer"):
         collection.status()
 
@@ -137,34 +137,75 @@ def test_a_transaction_that_the_server_ends_is_one_line(database):
         connection.execute("SELECT")
 
 
-@pytest.fixture
-def pooled():
-    """Opens a collection through PgBouncer, in the mode that is given."""
-    if not shutil.which("pgbouncer"):
-        pytest.skip("pgbouncer is not installed")
-    with ExitStack() as stack:
-        # PgBouncer does not run as root either, so the server's account has to reach the folder.
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp")))
-        stack.callback(server.stop, folder)
-        data = Path(Database(folder).parameters["host"])
-        folder.chmod(0o755)
-        settings = folder / "pgbouncer.ini"
-        target = f"host={data} dbname=postgres user=postgres"
-        settings.write_text(
-            f"[pgbouncer]\nunix_socket_dir = {data}\nauth_type = any\n[databases]\n"
-            f"session = {target} pool_mode=session\ntransaction = {target} pool_mode=transaction\n"
-        )
-        settings.chmod(0o644)
-        pooler = subprocess.Popen(["pgbouncer", settings], user=data.owner() if is_root() else None)
-        stack.enter_context(pooler)
-        stack.callback(pooler.kill)
-        while pooler.poll() is None and not (data / ".s.PGSQL.6432").exists():
-            time.sleep(0.02)
-        url = f"postgresql://postgres@/{{}}?host={data}&port=6432"
-        yield lambda mode: stack.enter_context(Collection(url.format(mode)))
+def test_no_default_changes_how_values_travel(database):
+    options = (
+        "-c standard_conforming_strings=off -c bytea_output=escape -c extra_float_digits=-10"
+        " -c IntervalStyle=iso_8601 -c array_nulls=off -c transform_null_equals=on"
+    )
+    values = (
+        r"SELECT 'a\n', '\x5c'::bytea::text, pi(), '1 day'::interval, '{NULL}'::text[], 1 = NULL"
+    )
+    with with_parameters(database, options=options) as collection:
+        assert rows(collection, values) == [("a\\n", "\\x5c", math.pi, timedelta(1), [None], None)]
 
 
-def test_a_pooler_may_lend_whole_sessions_but_not_transactions(pooled):
-    assert pooled("session").add("a", jpeg(0)) == 1
-    with pytest.raises(RetrievalError, match="pool by session"):
-        pooled("transaction").status()
+def test_the_servers_limits_on_idling_and_transactions_are_lifted(database, connection):
+    limits = ["idle_session_timeout", "idle_in_transaction_session_timeout"]
+    limits += ["transaction_timeout"] * (connection.info.server_version >= 170000)
+    options = " ".join(f"-c {limit}=400" for limit in limits)
+    with with_parameters(database, options=options) as collection, collection.connection() as lent:
+        time.sleep(0.5)
+        with lent.transaction():
+            time.sleep(0.5)
+            assert lent.execute("SELECT count(*) FROM images").fetchone() == (0,)
+
+
+def test_an_empty_schema_is_enough_for_its_owner(collection, new_role, tmp_path):
+    owner, other, name = new_role(), new_role(), collection.database.name
+    rows(collection, f"CREATE SCHEMA {name} AUTHORIZATION {owner}")
+    rows(collection, f"GRANT USAGE ON SCHEMA {name} TO {other}")
+    with (
+        with_parameters(collection.database, user=other) as foreign,
+        pytest.raises(RetrievalError, match="not made by retrieval"),
+    ):
+        foreign.add("a", jpeg(0))
+    with with_parameters(collection.database, user=owner) as owned:
+        with pytest.raises(RetrievalError, match="there is no collection"):
+            owned.status()
+        owned.add("a", jpeg(0))
+        backup(owned.database, tmp_path / "saved")
+        owned.add("b", jpeg(1))
+        restore(owned.database, tmp_path / "saved", overwrite=True)
+        assert rows(owned, "SELECT path FROM files") == [("a",)]
+
+
+def test_a_full_disk_is_named_with_what_to_do(collection, connection):
+    connection.execute(
+        "CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN"
+        " RAISE disk_full USING MESSAGE = 'could not extend file'; END $$;"
+        " CREATE TRIGGER fail BEFORE INSERT ON files EXECUTE FUNCTION fail()"
+    )
+    with pytest.raises(RetrievalError, match=r"disk is full.*free some room"):
+        collection.add("a", jpeg(0))
+    connection.execute("DROP TRIGGER fail ON files")
+    collection.add("a", jpeg(0))
+    assert collection.status().images == 1
+
+
+def test_a_url_needs_nothing_that_only_posix_has(database, db, tmp_path):
+    script = """
+        import select, sys
+        import psycopg, sqlalchemy, alembic.command, filelock  # They choose by the platform.
+        sys.modules.update(dict.fromkeys(["fcntl", "pwd", "grp", "termios", "resource"]))
+        del select.poll
+        from retrieval.store.backup import backup
+        from retrieval.store.database import Database
+        from retrieval.store.restore import restore
+        from pathlib import Path
+        database, file = Database(*sys.argv[1:3]), Path(sys.argv[3])
+        backup(database, file)
+        for _ in range(2):
+            restore(database, file, overwrite=True)
+    """
+    command = [sys.executable, "-c", dedent(script), db, database.name, tmp_path / "saved"]
+    assert subprocess.run(command).returncode == 0

@@ -138,7 +138,9 @@ def test_a_newer_schema_is_refused_untouched(collection, database):
     assert rows(collection, "TABLE retrieval_version") == [("9999",)]
 
 
-def test_an_older_schema_waits_for_an_upgrade(collection, become_the_next_release):
+def test_an_open_collection_that_falls_behind_asks_for_an_upgrade(
+    collection, become_the_next_release
+):
     collection.add("a", jpeg(0))
     become_the_next_release()
     with pytest.raises(RetrievalError, match="retrieval db upgrade"):
