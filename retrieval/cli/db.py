@@ -133,6 +133,8 @@ def stop(db: DbOption = None, collection: CollectionOption = None) -> None:
 def upgrade(db: DbOption = None, collection: CollectionOption = None) -> None:
     """Bring the collection's schema up to this program's, or create it.
 
+    The owner's first search or ingest does this by itself.
+
     Example: retrieval db upgrade --collection archive
     """
     from retrieval.store import schema

@@ -68,14 +68,15 @@ def _restore(database: Database, archive: ZipFile, manifest: Manifest, overwrite
     with database.engine.begin() as transaction:
         connection = schema.driver_connection(transaction)
         schema.lock_name(connection, database.name)
-        kept_readers = readers(connection) if schema.revision(connection) else []
-        replaced = _make_way(connection, database.name, overwrite)
-        schema.migrate(transaction, database.name, manifest.revision)
-        _load(connection, archive, manifest)
-        schema.migrate(transaction, database.name)
-        _freeze_revision(connection)
-        for role in kept_readers:
-            add_reader(connection, role)
+        with schema.as_owner(connection):
+            kept_readers = readers(connection) if schema.revision(connection) else []
+            replaced = _make_way(connection, database.name, overwrite)
+            schema.migrate(transaction, database.name, manifest.revision)
+            _load(connection, archive, manifest)
+            schema.migrate(transaction, database.name)
+            _freeze_revision(connection)
+            for role in kept_readers:
+                add_reader(connection, role)
         if replaced:
             # Again, since others have been using it during the load.
             _require_no_dependents(connection, replaced)

@@ -133,14 +133,21 @@ def migrating(transaction: "sqlalchemy.Connection", name: str) -> Iterator[None]
     """Claim the schema for migrations, whose new tables get the old ones' owner and grants."""
     connection = driver_connection(transaction)
     claim(transaction, name)
+    with as_owner(connection):
+        [(old,)] = connection.execute(statement("schema_relations"))
+        yield
+        for (grant,) in connection.execute(statement("schema_extend_grants"), [old]):
+            connection.execute(grant)
+
+
+@contextmanager
+def as_owner(connection: Connection) -> Iterator[None]:
+    """Within a transaction, act as the collection's owner, who could not use another's tables."""
     [(role,)] = connection.execute("SHOW role")
     state = _state(connection)
-    owner = state.owner if state and state.owner else role
+    owner = state.owner if state and state.may_migrate else role
     connection.execute("SELECT set_config('role', %s, true)", [owner])
-    [(old,)] = connection.execute(statement("schema_relations"))
     yield
-    for (grant,) in connection.execute(statement("schema_extend_grants"), [old]):
-        connection.execute(grant)
     connection.execute("SELECT set_config('role', %s, true)", [role])
 
 

@@ -17,6 +17,7 @@ from retrieval.store import session
 from retrieval.store.backup import backup
 from retrieval.store.database import Database
 from retrieval.store.restore import restore
+from retrieval.store.tuning import server_settings
 from tests.libraries import jpeg, rows
 
 
@@ -177,6 +178,8 @@ def test_an_empty_schema_is_enough_for_its_owner(collection, new_role, tmp_path)
         owned.add("b", jpeg(1))
         restore(owned.database, tmp_path / "saved", overwrite=True)
         assert rows(owned, "SELECT path FROM files") == [("a",)]
+        restore(collection.database, tmp_path / "saved", overwrite=True)  # By a superuser.
+        assert owned.add("b", jpeg(1)) == 2
 
 
 def test_a_full_disk_is_named_with_what_to_do(collection, connection):
@@ -209,3 +212,8 @@ def test_a_url_needs_nothing_that_only_posix_has(database, db, tmp_path):
     """
     command = [sys.executable, "-c", dedent(script), db, database.name, tmp_path / "saved"]
     assert subprocess.run(command).returncode == 0
+
+
+def test_on_macos_a_commit_goes_through_the_drives_cache(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    assert server_settings(1 << 30, 2)["wal_sync_method"] == "fsync_writethrough"
