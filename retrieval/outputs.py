@@ -23,6 +23,8 @@ class Output:
     """Text that every such file holds near its start or its end."""
     private: bool = False
     """Whether only its owner may read a new one."""
+    makes_folders: bool = False
+    """Whether a missing folder is made. It may be a disk that is not mounted."""
 
     def require_replaceable(self, path: Path) -> None:
         """Raise unless `path` is free, empty or of this kind. Call it before long work too."""
@@ -41,7 +43,8 @@ class Output:
         draft = target.with_name(f".retrieval-{secrets.token_hex(8)}.part")
         with _explaining(path):
             try:
-                target.parent.mkdir(parents=True, exist_ok=True)
+                if self.makes_folders:
+                    target.parent.mkdir(parents=True, exist_ok=True)
                 draft.touch(0o600 if self.private else 0o666, exist_ok=False)
                 with draft.open("wb") as file:
                     if not self.private:
@@ -63,7 +66,7 @@ class Output:
             return not start or self.mark.encode() in start + file.read(_END_BYTES)
 
 
-DRAWING = Output("drawing", "retrieval drawing")
+DRAWING = Output("drawing", "retrieval drawing", makes_folders=True)
 PLOT = Output("plot", "retrieval plot")
 # The mark is the opening of viewing/templates/report.html.
 REPORT = Output(
@@ -72,6 +75,7 @@ REPORT = Output(
     '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
     '<meta http-equiv="Content-Security-Policy" '
     "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n",
+    makes_folders=True,
 )
 
 

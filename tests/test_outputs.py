@@ -70,6 +70,13 @@ def test_a_file_that_arrives_during_the_write_is_kept(tmp_path):
     assert [each.read_text() for each in tmp_path.iterdir()] == ["mine"]
 
 
+def test_a_missing_folder_is_made_only_for_the_kinds_that_ask(tmp_path):
+    with pytest.raises(RetrievalError, match="no such file"), NOTE.writing(tmp_path / "a/out"):
+        pass
+    report(tmp_path / "b/out.html")
+    assert [each.name for each in tmp_path.iterdir()] == ["b"]
+
+
 def test_a_pipe_is_neither_opened_nor_replaced(tmp_path):
     os.mkfifo(tmp_path / "out")
     with pytest.raises(RetrievalError, match="not a note"):

@@ -9,6 +9,7 @@ from retrieval.pictures.discovery import absolute
 from retrieval.store.database import Database
 from retrieval.store.dismissals import StoredFile, file_at, set_dismissed
 from retrieval.store.index import load_index, sole_writer
+from retrieval.text import spellings
 
 
 def dismiss(
@@ -23,7 +24,7 @@ def dismiss(
 
 def _file(connection: Connection, path: str | os.PathLike[str]) -> StoredFile:
     """The picture that was added under this name, or else the file at this path."""
-    for spelling in path, absolute(path):
-        if file := file_at(connection, os.fsencode(spelling)):
+    for spelling in *spellings(os.fsencode(path)), *spellings(os.fsencode(absolute(path))):
+        if file := file_at(connection, spelling):
             return file
     raise RetrievalError(f"{path} is not in the collection")

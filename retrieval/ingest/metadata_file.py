@@ -17,6 +17,7 @@ from retrieval.readers.spreadsheets import (
     read_json,
     read_table,
     read_text,
+    without_repeats,
 )
 from retrieval.text import is_storable
 
@@ -77,7 +78,7 @@ def _read_json_lines(file: Path) -> Iterator[tuple[int, str, dict[str, Any]]]:
 def _parse_entry(text: str) -> tuple[str, dict[str, Any]]:
     try:
         # Python and pandas write NaN for a missing value.
-        entry = json.loads(text, parse_constant=lambda _: None)
+        entry = json.loads(text, parse_constant=lambda _: None, object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
         raise ValueError(f"not one JSON object a line ({error.msg})") from None
     if not isinstance(entry, dict):

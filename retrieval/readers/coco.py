@@ -1,5 +1,6 @@
 """The parts of a COCO JSON file that say which objects are where."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -88,7 +89,7 @@ def read_coco(file: Path) -> Coco:
     return document
 
 
-def _ids(place: str, entries: list[Category] | list[Image]) -> set[str]:
+def _ids(place: str, entries: Sequence[Category | Image]) -> set[str]:
     ids: set[str] = set()
     for number, entry in enumerate(entries):
         if entry.id in ids:

@@ -80,16 +80,16 @@ def _rule_out_text(
 
 
 def _mention_kept(file: Path, name: str, cells: dict[int, str]) -> None:
-    """Name the first cell that looks like a date or a number, and yet will be in no range."""
-    for line, cell in cells.items():
-        readings = {notation(cell) for notation in _NOTATIONS} - {None}
-        if readings and cell not in readings:
-            log.warning(
-                "%s, line %d: %r under %r is kept as text, since its column may not be dates or "
-                "numbers; to compare it in a range, write it like 2024-12-31 or 1234.5",
-                *(file, line, cell, name),
-            )
-            return
+    """Name a cell that will be in no range, if it or most of its column looks fit for one."""
+    readings = {line: {each(cell) for each in _NOTATIONS} - {None} for line, cell in cells.items()}
+    regional = [line for line, read in readings.items() if read and cells[line] not in read]
+    unread = [line for line, read in readings.items() if not read]
+    if lines := (unread if 2 * len(unread) < len(cells) else []) or regional:
+        log.warning(
+            "%s, line %d: %r under %r is kept as text, which no range in a filter finds; "
+            "if it is a date or a number, write it like 2024-12-31 or 1234.5",
+            *(file, lines[0], cells[lines[0]], name),
+        )
 
 
 def _number_notation(point: str, groupers: str) -> Notation:

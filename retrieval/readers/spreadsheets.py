@@ -50,9 +50,19 @@ def read_text(file: Path) -> str:
 
 def read_json(file: Path) -> Any:
     try:
-        return json.loads(read_text(file))
+        return json.loads(read_text(file), object_pairs_hook=without_repeats)
     except (ValueError, RecursionError) as error:
         raise RetrievalError(f"{file} is not one JSON document: {error}") from None
+
+
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A JSON object from its pairs. Raises ValueError where a later value would hide another."""
+    entry = dict(pairs)
+    if len(entry) < len(pairs):
+        for key, value in pairs:
+            if value is not entry[key] and value != entry[key]:
+                raise ValueError(f"the key {key!r} is given twice")
+    return entry
 
 
 def read_table(

@@ -12,7 +12,7 @@ from psycopg import Connection, sql
 from retrieval.errors import RetrievalError
 from retrieval.pictures.discovery import absolute
 from retrieval.store.locations import readable, under_any_spelling
-from retrieval.text import is_storable
+from retrieval.text import is_storable, spellings
 
 log = logging.getLogger(__name__)
 
@@ -97,15 +97,22 @@ class Condition:
             # Text is equal only as typed, since 007 and 7 may be different codes.
             cases.append("WHEN jsonb_typeof(item) = 'number' THEN item::numeric = {value}::numeric")
         if not self.is_range:
-            cases.append("WHEN true THEN value = {value}")
+            cases.append("WHEN true THEN value = ANY({equals})")
         return sql.SQL(f"CASE {' '.join(cases)} END").format(
             operator=sql.SQL(self.operator if self.is_range else "="),
             value=self.value,
+            equals=self._equal_texts(),
             digits=re.sub("[^0-9]", "", self.value),
             number=_NUMBER,
             date=_DATE_WITH_ZONE,
             date_digits=f"({_DATE})",
         )
+
+    def _equal_texts(self) -> list[str]:
+        """The value with its accents in either form. pandas saves 12 as 12.0 beside a blank."""
+        if re.fullmatch("-?[0-9]+", self.value):
+            return [self.value, f"{self.value}.0"]
+        return [each.decode() for each in spellings(self.value.encode())]
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,13 @@ def test_what_may_be_a_list_is_kept_as_typed_and_mentioned(read, caplog, separat
     assert f"line 2: {cells[0]!r} under 'ids' is kept as text" in caplog.text
 
 
+@pytest.mark.parametrize("cell", ["(0.5)", "0.5-", "n/a", "\uff13"])
+def test_text_in_a_column_of_numbers_is_mentioned(read, caplog, cell):
+    assert read(f"path,n,note\na,1,x\nb,2,y\nc,{cell},3")["c"]["n"] == cell
+    [message] = caplog.messages
+    assert f"line 4: {cell!r} under 'n' is kept as text" in message
+
+
 def test_one_column_does_not_decide_another(read):
     assert read('path,a,b,c\nx,1.234,"101,205","1.000,5"') == {
         "x": {"a": "1.234", "b": "101,205", "c": "1000.5"}
@@ -143,6 +150,7 @@ def test_a_json_array_reads_like_its_objects_a_line_each(read, gap):
     [
         ('{"path": "b",}', "not one JSON object"),
         ('["b"]', "not one JSON object"),
+        ('{"path": "b", "a": 1, "a": 2}', "'a' is given twice"),
         ('{"year": 1}', "no 'path'"),
         (r'{"path": "b", "a": "\u0000"}', "u0000"),
         (r'{"path": "b", "a": "\ud800"}', "surrogates"),

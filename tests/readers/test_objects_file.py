@@ -66,6 +66,7 @@ def test_coco_keeps_sizes_and_images_without_objects(read):
         ("image,label,x,y,orientation\na,b,1,2,north\n", "line 2: orientation is 'north'"),
         ("image,label,x,y\n" + "a,b,1,2\n" * 2001, "line 2002: image 'a' has over 2,000"),
         ('{"images": [', "not one JSON document.*line 1"),
+        ('{"images": [], "images": [1]}', "'images' is given twice"),
         ("[]", "not COCO JSON"),
         (coco(BOX, BOX | {"category_id": 3}), r"annotations\[1\]: category_id 3 is not defined"),
         (coco(BOX | {"bbox": [1, 2]}), r"annotations\[0\].bbox\[2\]: field required"),

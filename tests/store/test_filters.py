@@ -15,8 +15,8 @@ TAGS = {
         "words": ["sea", "sky"],
     },
     "/a/2": {"n": "10", "code": "7", "taken": "2020/07/01", "words": "sea", "note": "it's 100%s"},
-    "/ab/3": {"n": 10.0, "taken": "2019", "note": "a=b", "split": "train"},
-    "/ab/4": {"n": "many", "taken": "2020-06-01 08:30", "big": "1e999999"},
+    "/ab/3": {"n": 10.0, "taken": "2019", "note": "a=b", "split": "train", "age": "12.0"},
+    "/ab/4": {"n": "many", "taken": "2020-06-01 08:30", "big": "1e999999", "town": "Se\u0300te"},
 }
 
 
@@ -38,6 +38,8 @@ def connection(new_collection):
         ("N <= 9.5", [1]),
         ("n!=10", [1, 3, 4]),  # Image 3 by its copy, which has no n.
         ("code=7", [2]),
+        ("age=12", [3]),
+        ("town=S\u00e8te", [4]),
         ("code=007", [1]),
         ("code>=7", [1, 2]),
         ("taken=2020", [1, 2, 4]),

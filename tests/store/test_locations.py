@@ -40,6 +40,13 @@ def test_of_two_folders_that_look_alike_both_are_searched_and_one_is_removed(col
     assert collection.remove([f"/{COMPOSED}"]).paths == [f"/{COMPOSED}/0.jpg"]
 
 
+def test_a_pair_is_dismissed_however_its_accents_are_typed(collection):
+    for name in "a", "b":
+        collection.add(f"/{DECOMPOSED}/{name}", jpeg(0))
+    collection.dismiss(f"/{COMPOSED}/a", f"/{COMPOSED}/b")
+    assert len(collection.duplicates(dismissed=True)) == 1
+
+
 def test_under_finds_names_that_are_not_paths(cli, collection):
     for name in "s3://b/test/0.jpg", "s3://b/train/0.jpg", "s3://b/testing/0.jpg":
         collection.add(name, jpeg(0))
@@ -51,3 +58,5 @@ def test_under_finds_names_that_are_not_paths(cli, collection):
     assert (pair["a"], pair["b"]) == ("s3://b/test/0.jpg", "s3://b/train/0.jpg")
     with pytest.raises(RetrievalError, match="name is empty"):
         collection.search(1, under="")
+    with pytest.raises(RetrievalError, match="NUL"):
+        collection.search(1, under="a\0")
