@@ -149,11 +149,13 @@ class Collection:
 
         return remove(self.database.existing(), _several(paths), list(ids), dry_run)
 
-    def prune(self, paths: Paths = (), *, dry_run: bool = False) -> "Removal":
-        """Forget the files that were deleted, but none under a root that is gone or empty."""
+    def prune(
+        self, paths: Paths = (), *, dry_run: bool = False, offline: bool = False
+    ) -> "Removal":
+        """Forget the files that were deleted; with `offline`, also those of a missing disk."""
         from retrieval.ingest.removal import prune
 
-        return prune(self.database.existing(), _several(paths), dry_run)
+        return prune(self.database.existing(), _several(paths), dry_run, offline)
 
     def move(self, old: AnyPath, new: AnyPath) -> int:
         """Record that a folder has moved, and return the number of files in it."""

@@ -1,14 +1,16 @@
--- An editor may rename the original and save in its place. The original has then moved, so its
--- new path gets the tags too, unless it has others of its own.
+-- A file that was copied and then replaced has moved. So a later copy of the old content gets its
+-- tags, unless it has others of its own.
 WITH replaced AS (
     UPDATE files SET former_image_id = NULL
     FROM (SELECT location, former_image_id FROM files WHERE former_image_id IS NOT NULL) AS before
     WHERE files.location = before.location
-    RETURNING before.former_image_id, tags, added_at
+    RETURNING before.former_image_id, files.location, added_at
 )
-UPDATE files SET tags = replaced.tags
+UPDATE files SET tags = former.tags
 FROM replaced
+JOIN images ON images.id = replaced.former_image_id
+JOIN former_files AS former ON (former.hash, former.location) = (images.hash, replaced.location)
 WHERE files.image_id = replaced.former_image_id
   AND files.former_image_id IS NULL
   AND files.added_at > replaced.added_at
-  AND files.tags <@ replaced.tags
+  AND files.tags <@ former.tags

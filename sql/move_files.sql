@@ -12,10 +12,11 @@ WITH old_failures AS (
 ), old_files AS (
     DELETE FROM files WHERE position(%(old)s || '/'::bytea IN location || '/') = 1 RETURNING *
 )
-INSERT INTO files (location, path, image_id, size, mtime_ns, inode, tags, embedded, added_at)
+INSERT INTO files (location, path, image_id, size, mtime_ns, inode, volume, tags, embedded,
+                   added_at)
 SELECT overlay(location PLACING %(new)s FROM 1 FOR length(%(old)s)),
        overlay(path PLACING %(new_path)s::text FROM 1 FOR length(%(old_path)s::text)),
-       image_id, size, mtime_ns, inode, tags, embedded, added_at
+       image_id, size, mtime_ns, inode, volume, tags, embedded, added_at
 FROM old_files
 ORDER BY 1  -- Finishes the deletion first, which matters when one folder is inside the other.
 ON CONFLICT (location) DO UPDATE SET tags = excluded.tags || files.tags

@@ -51,7 +51,7 @@ def files(collection, root):
 def contents(collection):
     """A digest of each table's rows by image hash, which does not depend on the images' ids."""
     digest = sql.SQL(
-        "SELECT hash, count(*), sum(jsonb_hash(to_jsonb(t) - 'image_id' - 'added_at'))"
+        "SELECT hash, count(*), sum(jsonb_hash(to_jsonb(t) - 'image_id' - 'added_at' - 'volume'))"
         " FROM {} AS t LEFT JOIN images ON images.id = image_id GROUP BY hash ORDER BY hash"
     )
     tables = ("files", "image_keypoints", "signatures", *IMAGE_TABLES)

@@ -94,6 +94,9 @@ def remove(
 
 def prune(
     paths: PathsArgument = None,
+    offline: Annotated[
+        bool, typer.Option("--offline", help="Also forget the offline files below the paths.")
+    ] = False,
     dry_run: DryRunOption = False,
     format: FormatOption = Format.TABLE,
     db: DbOption = None,
@@ -101,19 +104,19 @@ def prune(
 ) -> None:
     """Forget the files that were deleted from disk.
 
-    It looks below the given paths, or everywhere. An ingested folder that is gone or empty may
-    only be unmounted, so its files are kept.
+    It looks below the given paths, or everywhere. Files whose disk may only be unmounted are
+    kept. A pruned picture that comes back gets its tags again.
 
     Example: retrieval prune --dry-run
     """
     with open_collection(db, collection) as pictures:
-        removal = pictures.prune(paths or (), dry_run=dry_run)
+        removal = pictures.prune(paths or (), dry_run=dry_run, offline=offline)
     _list(removal, format)
     note(_summary(removal, dry_run))
     for root in removal.offline:
         note(
-            f"retrieval: {root} is gone or has none of its files, so they were kept; "
-            "mount it, or use `retrieval move` or `retrieval remove`"
+            f"retrieval: {root} is gone or has none of its files from an earlier ingest, so they "
+            "were kept; mount it, or use `retrieval move` or `retrieval prune --offline PATH`"
         )
     if removal.offline:
         raise typer.Exit(ERROR)

@@ -55,7 +55,8 @@ def ingest(
         Pipeline(database, index, plan, jobs).run(chain(first, tasks))
     with database.connection() as connection:
         plan.forget_past_failures(connection)
-        if plan.report.moved:
+        plan.merge_volumes(connection)
+        if plan.report.moved or plan.report.replaced:
             with sole_writer(connection):
                 drop_unused_roots(connection)
         # Only now, since the old content of a replaced file may have turned up under another name.

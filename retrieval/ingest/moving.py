@@ -6,6 +6,7 @@ from retrieval.errors import RetrievalError
 from retrieval.ingest.removal import drop_images_without_files
 from retrieval.pictures.discovery import absolute
 from retrieval.store.database import Database
+from retrieval.store.dismissals import dismissed_files, move_dismissals
 from retrieval.store.files import FileRow, rows_where
 from retrieval.store.index import load_index, sole_writer
 from retrieval.store.locations import Location, at_or_under, readable
@@ -21,14 +22,20 @@ def move(database: Database, old: str | os.PathLike[str], new: str | os.PathLike
     with database.connection() as connection:
         load_index(connection)
         with sole_writer(connection):
-            if not any(rows_where(connection, at_or_under(source))):
+            if not (first := next(rows_where(connection, at_or_under(source)), None)):
                 raise RetrievalError(f"{old} is not in the collection")
+            # As it is stored, which may encode its accents otherwise.
+            source = b"/".join(first.location.split(b"/")[: source.count(b"/") + 1])
             rows = rows_where(connection, at_or_under(source))
             if not any(_is_at(target + row.location[len(source) :], row) for row in rows):
                 raise RetrievalError(f"none of the files of {old} is in {new}; nothing was changed")
             paths = {"old": source, "new": target}
             paths_as_text = {f"{name}_path": readable(path) for name, path in paths.items()}
             moved = connection.execute(statement("move_files"), paths | paths_as_text).rowcount
+            dismissed = dismissed_files(connection, at_or_under(source))
+            move_dismissals(
+                connection, [(hash, at, target + at[len(source) :]) for hash, at in dismissed]
+            )
             add_roots(connection, [target])
             drop_unused_roots(connection)
             drop_images_without_files(connection)

@@ -7,6 +7,7 @@ the number of files, and the slowest stage sets the pace.
 """
 
 import os
+import re
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -37,6 +38,11 @@ BATCH_SECONDS = 10
 _FILES_AHEAD_PER_READER = 8
 _MOST_CONNECTIONS_PER_STAGE = 8
 _TRIES = 5
+
+# libjpeg, OpenJPEG and libwebp report a failed allocation in the same words as a damaged file.
+_MAY_BE_LACK_OF_MEMORY = re.compile(
+    "memory|alloc|broken data stream|could not create decoder|decoder error -9", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,8 @@ class Pipeline:
             data, inode = read_file(found.path)
         except OSError as error:
             return Reading(task, index, Failure(location, cause_of(error)))
+        except MemoryError:
+            return Reading(task, index, Failure(location, "there is not enough memory to read it"))
         hash = hash_of(data)
         with self._turn_at_look_up, self.database.connection() as connection:
             is_stored = bool(ids_of(connection, [hash]))
@@ -78,13 +86,14 @@ class Pipeline:
                 None if is_stored else describe(decode(data, index.settings.pixels), index)
             )
         except UnreadablePicture as error:
-            return Reading(task, index, Failure(location, str(error), attempt_on(found)))
+            attempt = None if _MAY_BE_LACK_OF_MEMORY.search(str(error)) else attempt_on(found)
+            return Reading(task, index, Failure(location, str(error), attempt))
         except RetrievalError as error:  # Too many triangles, which a reindex may change.
             return Reading(task, index, Failure(location, str(error)))
         except Exception as error:  # Such as memory running out: one file does not stop the rest.
             return Reading(task, index, Failure(location, f"could not be described: {error!r}"))
         # The size and time are from before the reading, so a change during it is noticed next time.
-        facts = (embedded_metadata(data), found.size, found.mtime_ns, inode)
+        facts = (embedded_metadata(data), found.size, found.mtime_ns, inode, self.plan.volume)
         return Reading(task, index, Entry(location, hash, description, task.tags, *facts))
 
     def _batches(self, readings: Iterable[Reading]) -> Iterator[list[Reading]]:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +14,7 @@ from psycopg import Connection, sql
 
 from retrieval.errors import RetrievalError
 from retrieval.ingest.metadata_file import read_metadata
+from retrieval.ingest.mounts import listed_mount_points
 from retrieval.ingest.options import IngestOptions, IngestReport, Shard, checked_tags
 from retrieval.pictures.discovery import Found, Skipped, absolute, find_pictures
 from retrieval.store.database import Database
@@ -26,6 +28,7 @@ from retrieval.store.failures import (
 from retrieval.store.files import FileRow, Metadata, add_tags, rows_at
 from retrieval.store.index import shared_writer
 from retrieval.store.locations import MAX_LOCATION, Location, is_gone
+from retrieval.store.roots import Roots, add_roots, all_roots
 from retrieval.workers import chunks
 
 log = logging.getLogger(__name__)
@@ -62,8 +65,14 @@ class Plan:
     ) -> None:
         self.report = IngestReport()
         self.progress = progress
+        self.volume = time.time_ns()
+        """For the files that it finds new, until they are seen together with older ones."""
         self._paths = self._existing(paths)
+        self._mount_points = listed_mount_points()
+        self._folders: dict[Path, bool] = {}
+        """Those above the files seen so far, and whether each is a root."""
         self._named_folders = set(map(_folder_of, self._paths))
+        self._stored_roots: set[Location] = set()
         self._options = options
         self._shard = Shard.parse(options.shard)
         self._tags = checked_tags(options.tags)
@@ -72,6 +81,8 @@ class Plan:
 
     def tasks(self, database: Database) -> Iterator[Task]:
         """Walk the paths, settling on the way all that needs no reading."""
+        with database.connection() as connection:
+            self._stored_roots = all_roots(connection)
         found = find_pictures(self._paths, self._options.exclude)
         for chunk in chunks(found, _FILES_PER_LOOK_UP):
             yield from self._sort_out(database, chunk)
@@ -79,13 +90,13 @@ class Plan:
 
     def roots_above(self, files: Iterable[Path]) -> set[Location]:
         """The folders that may go offline: those asked for, mount points and links."""
-        folders = {file.parent for file in files}
+        folders = set(map(Path, set(map(os.path.dirname, files))))
         folders.update(*(folder.parents for folder in list(folders)))
-        return {
-            os.fsencode(folder)
-            for folder in folders - {Path("/")}
-            if folder in self._named_folders or os.path.ismount(folder) or folder.is_symlink()
-        }
+        return set(map(os.fsencode, filter(self._is_root, folders)))
+
+    def merge_volumes(self, connection: Connection) -> None:
+        """After the walk: join the new files to those that they were seen with."""
+        Roots(connection).merge_volumes(map(os.fsencode, self._folders))
 
     def fail(self, failure: Failure) -> None:
         log.warning("Skipped %s: %s", failure.path, failure.reason)
@@ -104,6 +115,16 @@ class Plan:
         if past:
             delete_failures(connection, past)
 
+    def _is_root(self, folder: Path) -> bool:
+        if folder not in self._folders:
+            self._folders[folder] = folder != folder.parent and (
+                folder in self._named_folders
+                or folder.is_symlink()
+                or os.path.ismount(folder)
+                or folder.resolve() in self._mount_points
+            )
+        return self._folders[folder]
+
     def _existing(self, paths: Sequence[str | os.PathLike[str]]) -> list[Path]:
         missing = [os.fspath(path) for path in paths if is_gone(os.fsencode(path))]
         if len(missing) == len(paths):
@@ -117,7 +138,7 @@ class Plan:
         everything = {os.fsencode(found.path): found for found in chunk}
         tags = {location: self._take_tags(location) for location in everything}
         ours = {place: found for place, found in everything.items() if place in self._shard}
-        tasks, failures = [], []
+        tasks, failures, unchanged = [], [], []
         retagged: dict[Location, Metadata] = {}
         with database.connection() as connection:
             stored, failed = rows_at(connection, list(ours)), failures_at(connection, list(ours))
@@ -129,17 +150,22 @@ class Plan:
                     self.fail(skipped := Failure(location, found.reason))
                     failures += [skipped] if skipped != failure else []
                 elif row and (row.size, row.mtime_ns) == (found.size, found.mtime_ns):
-                    self.report.unchanged += 1
+                    unchanged.append(found.path)
                     retagged |= _new_tags(row, tags[location])
                 elif failure and failure.attempt == attempt_on(found):
                     self.fail(failure)
                 else:
                     tasks.append(Task(found, tags[location]))
 
-            if failures or retagged:
+            # A folder may have become a mount point since its files were stored.
+            roots = self.roots_above(unchanged) - self._stored_roots
+            if failures or retagged or roots:
                 with shared_writer(connection):
+                    add_roots(connection, roots)
                     add_tags(connection, retagged)
                     put_failures(connection, failures)
+        self._stored_roots |= roots
+        self.report.unchanged += len(unchanged)
         self.report.retagged += len(retagged)
         self.progress(len(chunk) - len(tasks))
         return tasks

@@ -12,6 +12,11 @@ from retrieval.pictures.discovery import absolute
 from retrieval.store.database import Database
 from retrieval.store.failures import delete_failures, failure_locations
 from retrieval.store.files import FileRow, Metadata, add_tags, delete_files, rows_of, rows_where
+from retrieval.store.former_files import (
+    add_former_files,
+    delete_former_files_where,
+    has_former_files,
+)
 from retrieval.store.images import delete_images, images_without_files
 from retrieval.store.index import load_index, sole_writer
 from retrieval.store.locations import Location, at_or_under, is_gone
@@ -32,50 +37,71 @@ class Removal:
     failures: int = 0
     """The records of unreadable files that were forgotten."""
     offline: list[str] = field(default_factory=list)
-    """The roots that `prune` refused to look under, because they are gone or empty."""
+    """The roots that `prune` refused to look under, because a volume is missing there."""
 
 
 def remove(
     database: Database, paths: Sequence[str | os.PathLike[str]], ids: Sequence[int], dry_run: bool
 ) -> Removal:
-    """Remove the files at or below `paths`, and every file of the images `ids`."""
+    """Remove the files at or below `paths`, and every file of the images `ids`, for good."""
     with _removing(database, dry_run) as (connection, removal):
         rows: list[FileRow] = []
         failures: list[Location] = []
+        conditions: list[sql.Composable] = []
         for path in paths:
             within = _within(connection, path)
             rows += rows_where(connection, within)
             failures += failure_locations(connection, within)
+            conditions.append(within)
         for image_id in ids:
             if not (found_rows := list(rows_where(connection, _of_image(image_id)))):
                 raise RetrievalError(f"--id {image_id}: no such image; nothing was removed")
             rows += found_rows
+            conditions.append(
+                sql.SQL("hash = (SELECT hash FROM images WHERE id = {})").format(int(image_id))
+            )
+        if not dry_run:
+            for condition in conditions:
+                delete_former_files_where(connection, condition)
         _forget(connection, rows, failures, removal, dry_run)
     return removal
 
 
-def prune(database: Database, paths: Sequence[str | os.PathLike[str]], dry_run: bool) -> Removal:
-    """Remove the files that no longer exist: below `paths`, or anywhere if none is given."""
+def prune(
+    database: Database,
+    paths: Sequence[str | os.PathLike[str]],
+    dry_run: bool,
+    offline: bool = False,
+) -> Removal:
+    """Remove the files that no longer exist: below `paths`, or anywhere if none is given.
+
+    Those that may only be unmounted stay, unless `offline` is set. Tags are kept for a return.
+    """
+    if offline and not paths:
+        raise RetrievalError("--offline needs the PATH whose missing files are gone for good")
     with _removing(database, dry_run) as (connection, removal):
         within = sql.SQL(" OR ").join(
             [_within(connection, path) for path in paths] or [sql.SQL("true")]
         )
-        roots, offline = Roots(connection), set()
+        roots, kept = Roots(connection), set()
 
-        def was_deleted(location: Location) -> bool:
+        def was_deleted(location: Location, volume: int | None = None) -> bool:
             if not is_gone(location):
                 return False
-            if root := roots.offline_above(location):
-                offline.add(root)
+            if root := None if offline else roots.offline_above(location, volume):
+                kept.add(root)
             return not root
 
         rows = [
-            r for r in rows_where(connection, within) if r.is_on_disk and was_deleted(r.location)
+            r
+            for r in rows_where(connection, within)
+            if r.is_on_disk and was_deleted(r.location, r.volume)
         ]
         failures = list(filter(was_deleted, failure_locations(connection, within)))
-        removal.offline = sorted(map(os.fsdecode, offline))
+        removal.offline = sorted(map(os.fsdecode, kept))
         if not dry_run:
             _hand_on_tags(connection, rows)
+            add_former_files(connection, ((row, {}) for row in rows))
         _forget(connection, rows, failures, removal, dry_run)
     return removal
 
@@ -110,7 +136,11 @@ def _within(connection: Connection, path: str | os.PathLike[str]) -> sql.Composa
     within = sql.SQL("{} OR location = {}").format(
         at_or_under(os.fsencode(absolute(path))), os.fsencode(path)
     )
-    if not any(rows_where(connection, within)) and not failure_locations(connection, within):
+    if not (
+        any(rows_where(connection, within))
+        or failure_locations(connection, within)
+        or has_former_files(connection, within)
+    ):
         raise RetrievalError(f"{path} is not in the collection; nothing was removed")
     return within
 

@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 from psycopg import Connection
 
 from retrieval.ingest.describing import Description
+from retrieval.ingest.origins import Origins
 from retrieval.store.failures import Failure, put_failures
-from retrieval.store.files import FileRow, Metadata, delete_files, put_files, rows_at, rows_of
+from retrieval.store.files import FileRow, Metadata, drop_tags, put_files, rows_at
+from retrieval.store.former_files import lock_former_files
 from retrieval.store.images import add_images, ids_of, write_triangles
 from retrieval.store.index import Index, shared_writer
-from retrieval.store.locations import Location, is_gone
+from retrieval.store.locations import Location
 from retrieval.store.regions import write_regions
-from retrieval.store.roots import Roots, add_roots
+from retrieval.store.roots import add_roots
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,7 @@ class Entry:
     size: int | None = None
     mtime_ns: int | None = None
     inode: int | None = None
+    volume: int = 0
 
 
 class Outdated(Exception):
@@ -69,57 +72,33 @@ def _write_files(
     ids = ids_of(connection, [entry.hash for entry in entries])
     if any(entry.hash not in ids for entry in entries):
         raise Outdated
-    stored = rows_at(connection, [entry.location for entry in entries])
-    vanished = _vanished_files(connection, set(ids.values()) - new_ids)
+    locations = [entry.location for entry in entries]
+    stored = rows_at(connection, locations)
+    if stored or not new_ids.issuperset(ids.values()):
+        lock_former_files(connection)
+        stored = rows_at(connection, locations)
+    origins = Origins(connection, ids, new_ids)
 
     outcomes: Counter[str] = Counter()
-    files, origins = [], []
+    files = []
     for entry in entries:
-        image_id = ids[entry.hash]
-        row = FileRow(entry.location, image_id, entry.size, entry.mtime_ns, entry.inode, entry.tags)
-        if before := stored.get(row.location):
+        image_id, before = ids[entry.hash], stored.get(entry.location)
+        facts = (entry.size, entry.mtime_ns, entry.inode, entry.tags, entry.volume)
+        row, has_moved = FileRow(entry.location, image_id, *facts), False
+        if before and before.image_id == image_id:
+            row = replace(row, volume=before.volume)
+        elif row.is_on_disk:
+            row, has_moved = origins.follow(row, entry.hash, before)
+        if before:
             outcome = "unchanged" if before.image_id == image_id else "replaced"
-        elif row.is_on_disk and vanished.get(image_id):
-            outcome = "moved"
-            origin = _take_origin(row, vanished[image_id])
-            origins.append((origin, row))
-            row = replace(row, tags=origin.tags | row.tags)
+        elif image_id in new_ids:
+            outcome = "added"
         else:
-            outcome = "added" if image_id in new_ids else "copied"
+            outcome = "moved" if has_moved else "copied"
         new_ids = new_ids - {image_id}
         outcomes[outcome] += 1
         files.append((row, entry.embedded))
+    drop_tags(connection, origins.outdated_tags())
     put_files(connection, files)
-    _forget_origins(connection, origins)
+    origins.record()
     return outcomes
-
-
-def _vanished_files(connection: Connection, image_ids: set[int]) -> dict[int, list[FileRow]]:
-    return {
-        image_id: [row for row in rows if row.is_on_disk and is_gone(row.location)]
-        for image_id, rows in rows_of(connection, list(image_ids)).items()
-    }
-
-
-def _take_origin(row: FileRow, vanished: list[FileRow]) -> FileRow:
-    """Of several vanished copies, take the same file, or else the one with the likest path."""
-
-    def likeness(other: FileRow) -> tuple[bool, int]:
-        names = zip(row.location.split(b"/")[::-1], other.location.split(b"/")[::-1], strict=False)
-        return other.inode == row.inode, sum(ours == theirs for ours, theirs in names)
-
-    origin = max(vanished, key=likeness)
-    vanished.remove(origin)
-    return origin
-
-
-def _forget_origins(connection: Connection, moves: list[tuple[FileRow, FileRow]]) -> None:
-    """A path on an offline disk stays, with its own tags, unless its very file has turned up."""
-    if moves:
-        roots = Roots(connection)
-        left = [
-            origin.location
-            for origin, row in moves
-            if origin.inode == row.inode or not roots.offline_above(origin.location)
-        ]
-        delete_files(connection, left)

@@ -4,9 +4,10 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from psycopg import Connection
+from psycopg import Connection, sql
 
 from retrieval.store.locations import Location
+from retrieval.store.statements import statement
 
 
 class StoredFile(NamedTuple):
@@ -41,6 +42,26 @@ def set_dismissed(connection: Connection, a: StoredFile, b: StoredFile, dismisse
         [*sorted([a.hash, b.hash]), *sorted(locations)],
     )
     return True
+
+
+def move_dismissals(
+    connection: Connection, moves: Sequence[tuple[bytes, Location, Location]]
+) -> None:
+    """Follow identical files that have moved, each given as its hash, old path and new path."""
+    if moves:
+        columns = list(map(list, zip(*moves, strict=True)))
+        connection.execute(statement("move_dismissals"), columns, prepare=False)
+
+
+def dismissed_files(
+    connection: Connection, condition: sql.Composable
+) -> list[tuple[bytes, Location]]:
+    """The hash and path of each file in a dismissed identical pair, if its `location` passes."""
+    query = sql.SQL(
+        "SELECT DISTINCT hash_a, location"
+        " FROM dismissals, unnest(ARRAY[location_a, location_b]) AS location WHERE {}"
+    )
+    return connection.execute(query.format(condition)).fetchall()
 
 
 def dismissed_copies(

@@ -39,13 +39,15 @@ class FileRow:
     mtime_ns: int | None
     inode: int | None
     tags: Metadata
+    volume: int = 0
+    """Shared by the files of a root that have been seen there together."""
 
     @property
     def is_on_disk(self) -> bool:
         return self.size is not None
 
 
-_SELECT_ROWS = "SELECT location, image_id, size, mtime_ns, inode, tags FROM files"
+_SELECT_ROWS = "SELECT location, image_id, size, mtime_ns, inode, tags, volume FROM files"
 
 
 def files_of(
@@ -110,6 +112,7 @@ def put_files(connection: Connection, files: Sequence[tuple[FileRow, Metadata]])
             "size": [row.size for row, _ in files],
             "mtime_ns": [row.mtime_ns for row, _ in files],
             "inode": [row.inode for row, _ in files],
+            "volume": [row.volume for row, _ in files],
             "tags": [Jsonb(row.tags) for row, _ in files],
             "embedded": [Jsonb(embedded) for _, embedded in files],
         },
@@ -121,6 +124,16 @@ def add_tags(connection: Connection, tags: Mapping[Location, Metadata]) -> None:
         cursor.executemany(
             "UPDATE files SET tags = tags || %s WHERE location = %s",
             [(Jsonb(tags[location]), location) for location in sorted(tags)],
+        )
+
+
+def drop_tags(connection: Connection, tags: Mapping[Location, Metadata]) -> None:
+    """Take these tags off each path, where it still has these values."""
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            "UPDATE files SET tags = tags - ARRAY("
+            "SELECT key FROM jsonb_each(%s) WHERE tags -> key = value) WHERE location = %s",
+            [(Jsonb(tags[location]), location) for location in sorted(tags) if tags[location]],
         )
 
 

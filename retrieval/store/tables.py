@@ -78,6 +78,12 @@ files = sa.Table(
     ),
     column("added_at", TIME, "When this path was first ingested.", default="now()"),
     column("location", LargeBinary, "The path's exact bytes."),
+    column(
+        "volume",
+        BigInteger,
+        "Shared by the files of a root that have been seen there together.",
+        default="0",
+    ),
     sa.PrimaryKeyConstraint("location"),
     sa.Index("files_image", "image_id"),
     sa.CheckConstraint(
@@ -88,6 +94,22 @@ files = sa.Table(
         "size >= 0 AND (size IS NULL) = (mtime_ns IS NULL)", name="files_on_disk_have_size_and_time"
     ),
     comment="One row for each path to an image, with that path's metadata.",
+)
+
+former_files = sa.Table(
+    "former_files",
+    metadata,
+    column("path", Text, "Where the content was. Bytes that are not UTF-8 read \\xNN."),
+    column("hash", LargeBinary, "The content, as in images.hash."),
+    column("tags", JSONB, "The tags that it had there."),
+    column("tags_left", JSONB, "Those of them that the path's next content took over."),
+    column("inode", BigInteger, "As in files.", nullable=True),
+    column("volume", BigInteger, "As in files."),
+    column("left_at", TIME, "When it was pruned or found replaced.", default="now()"),
+    column("location", LargeBinary, "The path's exact bytes."),
+    sa.PrimaryKeyConstraint("hash", "location"),
+    comment="Files that were pruned or replaced. A content that turns up again gets its tags"
+    " from here.",
 )
 
 failures = sa.Table(

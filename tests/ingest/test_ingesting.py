@@ -6,6 +6,7 @@ from PIL import ExifTags, Image
 
 from retrieval import RetrievalError
 from retrieval.ingest import pipeline, planning
+from retrieval.store.database import Database
 from retrieval.store.upkeep import needs_tidying
 from tests.libraries import contents, files, jpeg, library, pixels, rows
 
@@ -136,6 +137,46 @@ def test_a_failure_is_remembered_until_the_file_or_the_decoders_change(
     broken.write_bytes(jpeg(9))
     assert collection.ingest(photos).added == 1
     assert collection.status().failures == {}
+
+
+@pytest.mark.parametrize(
+    ("step", "error"),
+    [
+        ("retrieval.ingest.pipeline.read_file", MemoryError()),
+        ("PIL.ImageFile.ImageFile.load", MemoryError()),
+        ("PIL.ImageFile.ImageFile.load", OSError("broken data stream when reading image file")),
+    ],
+)
+def test_a_file_skipped_for_lack_of_memory_is_tried_again(
+    collection, photos, monkeypatch, step, error
+):
+    def fail(*_):
+        raise error
+
+    with monkeypatch.context() as patch:
+        patch.setattr(step, fail)
+        assert len(collection.ingest(photos).failed) == 3
+    assert collection.ingest(photos).added == 3
+
+
+def test_paths_are_exact_whatever_backslashes_mean_to_the_server(collection, tmp_path, monkeypatch):
+    connect = Database.connect
+
+    def connect_with_old_strings(database):
+        connection = connect(database)
+        connection.execute("SET standard_conforming_strings = off")
+        return connection
+
+    monkeypatch.setattr(Database, "connect", connect_with_old_strings)
+    folder = library(tmp_path / "back\\slash é", [0, 1])
+    collection.ingest(folder, tags={"share": "\\\\nas"})
+    assert rows(collection, "SELECT location, path, tags FROM files ORDER BY 1") == [
+        (bytes(path), str(path), {"share": "\\\\nas"}) for path in sorted(folder.iterdir())
+    ]
+    assert collection.ingest(folder).unchanged == 2
+    (folder / "0.jpg").unlink()
+    assert collection.prune(folder).paths == [str(folder / "0.jpg")]
+    assert collection.move(folder, folder.rename(tmp_path / "new\\name")) == 1
 
 
 def test_raw_files_are_named_and_junk_is_not(collection, photos):

@@ -3,8 +3,9 @@ import shutil
 import pytest
 
 from retrieval import RetrievalError
+from retrieval.ingest import mounts
 from retrieval.store.images import delete_triangles
-from tests.libraries import contents, files, library, rows
+from tests.libraries import contents, files, jpeg, library, rows
 
 
 @pytest.fixture
@@ -66,6 +67,99 @@ def test_a_root_that_is_gone_or_empty_is_kept(collection, photos, leftover):
         removal = collection.prune(paths)
         assert (removal.paths, removal.offline) == ([], [str(photos)])
     assert collection.status().offline == [str(photos)]
+
+
+def test_a_file_in_the_bare_mount_point_does_not_prove_that_the_disk_is_back(
+    collection, photos, tmp_path, cli
+):
+    disk = photos.rename(tmp_path / "disk")
+    for night in 7, 8:
+        assert cli("ingest", library(photos, [night]))[0] == 0
+        assert cli("prune")[:2] == (2, "")
+    assert collection.status().offline == [str(photos)]
+
+    shutil.rmtree(photos)
+    disk.rename(photos)
+    (photos / "trip" / "0.jpg").unlink()
+    assert collection.prune().paths == [str(photos / "trip" / "0.jpg")]
+    assert cli("prune", "--offline")[0] == 2
+    assert cli("prune", "--offline", photos)[:2] == (0, f"{photos}/7.jpg\n{photos}/8.jpg\n")
+    assert collection.status().offline == []
+
+
+def test_cards_that_take_turns_at_one_path_do_not_prune_each_other(collection, tmp_path):
+    slot, first, second = tmp_path / "slot", tmp_path / "first", tmp_path / "second"
+    library(first, [0, 1, 2])
+    (library(second, [5]) / "0.jpg").write_bytes(jpeg(6))
+    for card, tags in (
+        (first, {"card": 1}),
+        (second, {"card": 2}),
+        (first, {}),
+        (second, {}),
+        (first, {}),
+    ):
+        card.rename(slot)
+        if tags != {"card": 1}:
+            assert collection.prune().paths == []
+        collection.ingest(slot, tags=tags)
+        assert collection.prune().paths == []
+        slot.rename(card)
+    cards = {name: tags["card"] for name, (_, tags) in files(collection, slot).items()}
+    assert cards == {"0.jpg": 1, "1.jpg": 1, "2.jpg": 1, "5.jpg": 2}
+
+
+@pytest.mark.parametrize("strays", [[], [7]])
+def test_a_bind_mount_is_a_root(collection, photos, tmp_path, monkeypatch, strays):
+    monkeypatch.setattr(mounts, "MOUNT_TABLE", tmp_path / "mounts")
+    mounts.MOUNT_TABLE.write_text(f"/dev/sda1 {photos}/trip\\0402 ext4 rw 0 0\n")
+    collection.ingest(photos)
+    mounts.MOUNT_TABLE.write_text("")
+    shutil.rmtree(photos / "trip 2")
+    library(photos / "trip 2", strays)
+    collection.ingest(photos)
+    removal = collection.prune()
+    assert (removal.paths, removal.offline) == ([], [str(photos / "trip 2")])
+
+
+def test_files_that_were_seen_together_vouch_for_each_other(collection, photos):
+    collection.ingest(library(photos, [7]))
+    for trip in photos.glob("trip*"):
+        shutil.rmtree(trip)
+    removal = collection.prune()
+    assert (len(removal.paths), removal.offline) == (4, [])
+
+
+@pytest.mark.parametrize("name", ["trip/1.jpg", "elsewhere.jpg"])
+def test_a_pruned_picture_that_returns_has_its_tags_and_dismissals(collection, photos, name):
+    collection.dismiss(photos / "trip" / "1.jpg", photos / "trip 2" / "1.jpg")
+    for gone in "trip/0.jpg", "trip/1.jpg":
+        (photos / gone).unlink()
+    assert collection.prune().images == 1
+    (library(photos / "trip", [0]).parent / name).write_bytes(jpeg(1))
+    collection.ingest(photos)
+    assert [tags for _, tags in files(collection, photos).values()] == [{"owner": "ann"}] * 4
+    assert rows(collection, "TABLE reuses") == rows(collection, "TABLE former_files") == []
+
+
+def test_remove_also_forgets_what_was_pruned(collection, photos):
+    (photos / "trip" / "0.jpg").unlink()
+    collection.prune()
+    collection.remove(photos / "trip" / "0.jpg")
+    collection.ingest(library(photos / "trip", [0]))
+    assert files(collection, photos)["trip/0.jpg"][1] == {}
+
+
+def test_a_dismissal_follows_a_moved_folder(collection, photos, tmp_path):
+    collection.dismiss(photos / "trip" / "1.jpg", photos / "trip 2" / "1.jpg")
+    collection.move(photos, photos.rename(tmp_path / "new"))
+    assert rows(collection, "TABLE reuses") == []
+
+
+def test_a_folder_is_found_however_its_accents_are_typed(collection, tmp_path):
+    collection.ingest(stored := library(tmp_path / "e\u0301te\u0301", [0, 1]))
+    assert len(collection.remove(tmp_path / "\xe9t\xe9", dry_run=True).paths) == 2
+    assert collection.move(tmp_path / "\xe9t\xe9", stored.rename(tmp_path / "summer")) == 2
+    assert set(files(collection, tmp_path)) == {"summer/0.jpg", "summer/1.jpg"}
 
 
 def test_a_linked_disk_inside_a_root_is_a_root_too(collection, photos, tmp_path):

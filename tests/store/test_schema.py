@@ -72,6 +72,29 @@ def test_every_table_view_column_and_function_is_explained(collection, database)
     assert rows(collection, unexplained) == []
 
 
+def test_every_table_has_a_replica_identity(collection, database):
+    """Without one, a table in a publication refuses updates and deletions."""
+    lacking = """
+        SELECT relname FROM pg_class AS c
+        WHERE relnamespace = current_schema()::regnamespace AND relkind IN ('r', 'p')
+          AND relreplident <> 'f'
+          AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid
+                          AND (indisreplident OR indisprimary AND relreplident = 'd'))
+    """
+    assert rows(collection, lacking) == []
+
+
+def test_a_published_collection_can_be_changed(collection):
+    collection.add("a", jpeg(0))
+    rows(collection, "CREATE PUBLICATION everything FOR ALL TABLES")
+    try:
+        collection.add("a", jpeg(1))
+        assert collection.reindex().images == 1
+        assert collection.remove("a").images == 1
+    finally:
+        rows(collection, "DROP PUBLICATION everything")
+
+
 def test_deferred_indexes_come_back_as_the_migrations_made_them(collection, connection):
     before = definitions(collection)
     defer_indexes(connection)
