@@ -7,12 +7,13 @@ import threading
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import ExifTags, Image, TiffImagePlugin
+from PIL import ExifTags, Image, ImageChops, JpegImagePlugin, TiffImagePlugin
 
 from retrieval.errors import UnreadablePicture
-from retrieval.pictures import formats
-from retrieval.pictures.colours import opaque, to_eight_bits, to_srgb
-from retrieval.pictures.formats import PICTURE_SUFFIXES, PIXEL_LIMIT
+from retrieval.pictures import formats, psd
+from retrieval.pictures.colours import from_samples, opaque, to_srgb
+from retrieval.pictures.formats import PICTURE_SUFFIXES
+from retrieval.pictures.limits import PIXEL_LIMIT, check_scans, check_size
 
 __all__ = ["PICTURE_SUFFIXES", "PIXEL_LIMIT", "Picture", "decode", "from_array"]
 
@@ -27,6 +28,8 @@ _UPRIGHT = {
 }
 _FIRST_SIDEWAYS_ORIENTATION = 5
 
+_WHITE_IS_ZERO = 0
+
 _END_OF_JPEG = b"\xff\xd9"
 _FILLER = (128, 127)  # Mid-grey, and the same inverted, as CMYK is.
 _MOST_MISSING = 0.25
@@ -34,7 +37,7 @@ _MOST_MISSING = 0.25
 
 # Threads take turns at pictures above this area, so that peak memory does not grow with --jobs.
 _HUGE = 60_000_000
-_turn_at_huge = threading.Lock()
+_turn_at_huge = threading.RLock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,18 +70,32 @@ def from_array(array: np.ndarray) -> Picture:
         raise UnreadablePicture(f"an array of shape {array.shape} is not grey, RGB or RGBA")
     if array.dtype.kind not in "buif":
         raise UnreadablePicture(f"an array of {array.dtype} is not a picture")
-    formats.check_size(array.shape[1], array.shape[0])
-    image = to_srgb(opaque(_from_samples(array)), None)
+    check_size(array.shape[1], array.shape[0])
+    image = to_srgb(opaque(from_samples(array)), None)
     return Picture(np.asarray(image), *image.size)
 
 
 def _decode(data: bytes, pixels: int | None) -> Picture:
-    image = _open(data)
+    kind = formats.format_of(data)
+    if kind == "Jxl":
+        return _decode_jxl(data, pixels)
+    if kind == "Psd" and psd.is_beyond_pillow(data):
+        with _turn(math.prod(psd.size_of(data))):
+            return _as_shown(psd.decode_psd(data), data, pixels)
+    return _as_shown(_open_tiff(data) if kind == "Tiff" else _open(data), data, pixels)
+
+
+def _turn(area: float) -> contextlib.AbstractContextManager[object]:
+    return _turn_at_huge if area > _HUGE else contextlib.nullcontext()
+
+
+def _as_shown(image: Image.Image, data: bytes, pixels: int | None) -> Picture:
+    """Load the picture that was opened from `data`, reduce it, and make it sRGB and upright."""
     width, height = image.size
     extent = _draft(image, pixels)
     # A progressive JPEG holds all its coefficients, however small it is decoded.
     area_in_memory = width * height if "progressive" in image.info else math.prod(extent)
-    with _turn_at_huge if area_in_memory > _HUGE else contextlib.nullcontext():
+    with _turn(area_in_memory):
         try:
             image.load()
         except OSError as error:
@@ -97,19 +114,41 @@ def _decode(data: bytes, pixels: int | None) -> Picture:
 
 
 def _open(data: bytes) -> Image.Image:
-    if formats.format_of(data) != "Tiff":
-        return formats.open_picture(data)
+    image = formats.open_picture(data)
+    if isinstance(image, JpegImagePlugin.JpegImageFile):
+        check_scans(data, image.layers, "progressive" in image.info)
+    return image
+
+
+def _decode_jxl(data: bytes, pixels: int | None) -> Picture:
+    header = formats.open_picture(data)  # Checks the limits, and that the extra is there.
+    from retrieval.pictures.jpeg_xl import decode_jxl
+
+    with _turn(math.prod(header.size)):
+        content = decode_jxl(data)
+        if isinstance(content, bytes):
+            return _decode(content, pixels)
+        return _as_shown(content, data, pixels)
+
+
+def _open_tiff(data: bytes) -> Image.Image:
     tags = _first_tiff_directory(data)
     # Most RAW files are TIFFs whose first picture is a thumbnail, which must not pass for them.
     is_thumbnail = tags.get(ExifTags.Base.NewSubfileType) == 1 and ExifTags.Base.SubIFDs in tags
     if is_thumbnail or ExifTags.Base.DNGVersion in tags:
         raise UnreadablePicture(formats.RAW_REASON)
     try:
-        return formats.open_picture(data)
+        image: Image.Image = formats.open_picture(data)
     except SyntaxError:  # Pillow's word for a layout of samples that it has no mode for.
         if ExifTags.Base.BitsPerSample not in tags:
             raise
-        return _decode_deep_tiff(data, tags)
+        image = _decode_deep_tiff(data, tags)
+    # The decoders invert samples of up to 8 bits, and leave deeper ones as they are stored.
+    is_deep = tags.get(ExifTags.Base.BitsPerSample, (1,))[0] > 8
+    if is_deep and tags.get(ExifTags.Base.PhotometricInterpretation) == _WHITE_IS_ZERO:
+        with _turn(math.prod(image.size)):
+            return ImageChops.invert(opaque(image))
+    return image
 
 
 def _first_tiff_directory(data: bytes) -> TiffImagePlugin.ImageFileDirectory_v2:
@@ -125,12 +164,12 @@ def _decode_deep_tiff(data: bytes, tags: TiffImagePlugin.ImageFileDirectory_v2) 
     """Pillow does not read colour in floats or 32 bits; OpenCV does."""
     import cv2
 
-    formats.check_size(tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength])
+    check_size(tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength])
     bits = tags[ExifTags.Base.BitsPerSample][0]
     channels = tags.get(ExifTags.Base.SamplesPerPixel, 1)
     # OpenCV scrambles deep samples that are stored one plane after another.
     is_planar = channels > 1 and tags.get(ExifTags.Base.PlanarConfiguration) == 2
-    is_grey_or_rgb = tags.get(ExifTags.Base.PhotometricInterpretation) in (1, 2)
+    is_grey_or_rgb = tags.get(ExifTags.Base.PhotometricInterpretation) in (0, 1, 2)
     samples = None
     if is_grey_or_rgb and channels in (1, 3, 4) and not is_planar:
         samples = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
@@ -139,15 +178,7 @@ def _decode_deep_tiff(data: bytes, tags: TiffImagePlugin.ImageFileDirectory_v2) 
         raise UnreadablePicture(f"a TIFF with {layout} is not read; export it as RGB")
     if samples.ndim == 3:
         samples[..., :3] = samples[..., 2::-1].copy()
-    return _from_samples(samples)
-
-
-def _from_samples(samples: np.ndarray) -> Image.Image:
-    samples = np.atleast_3d(samples)
-    if samples.shape[2] in (2, 4):  # Alpha keeps its own range when colours exceed theirs.
-        samples = np.dstack([to_eight_bits(samples[..., :-1]), to_eight_bits(samples[..., -1])])
-    samples = to_eight_bits(samples)
-    return Image.fromarray(samples[..., 0] if samples.shape[2] == 1 else samples)
+    return from_samples(samples)
 
 
 def _reduction(width: float, height: float, pixels: int | None) -> int:

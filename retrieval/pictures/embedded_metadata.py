@@ -20,6 +20,7 @@ Fields = dict[str, list[str]]
 
 _LONGEST_TEXT = 2000  # IPTC's own limit for a caption.
 _MOST_KEYWORDS = 500
+_MOST_XMP_NODES = 200_000  # Parsed, an element takes a hundred times the bytes of `<a/>`.
 
 _RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
 _DUBLIN_CORE = "{http://purl.org/dc/elements/1.1/}"
@@ -33,14 +34,15 @@ _IPTC_KEYWORDS, _IPTC_DATE, _IPTC_TIME = (2, 25), (2, 55), (2, 60)
 _IPTC_BYLINE, _IPTC_CREDIT, _IPTC_CAPTION = (2, 80), (2, 110), (2, 120)
 
 # EXIF writes 2024:05:17 09:30:00, IPTC 20240517 093000 and XMP 2024-05-17T09:30.
-_MOMENT = re.compile(r"(\d{4})[:-]?(\d\d)[:-]?(\d\d)(?:[ T](\d\d):?(\d\d):?(\d\d)?)?")
+# For an unknown day or month, XMP stops short and the other two write zeros.
+_MOMENT = re.compile(r"(\d{4})(?:[:-]?(\d\d)(?:[:-]?(\d\d)(?:[ T](\d\d):?(\d\d):?(\d\d)?)?|$)|$)")
 
 
 def embedded_metadata(data: bytes) -> dict[str, Any]:
     """Those of `taken`, `camera`, `caption`, `credit` and `keywords` that the file has.
 
-    `taken` is ISO 8601 by the camera's clock, `keywords` is a list, and the rest are text.
-    No pixels are decoded, and damaged metadata is left out.
+    `taken` is ISO 8601 by the camera's clock, perhaps only a year or a month. `keywords` is a
+    list, and the rest are text. No pixels are decoded, and damaged metadata is left out.
     """
     fields: Fields = defaultdict(list)
     with contextlib.suppress(Exception):
@@ -52,11 +54,11 @@ def embedded_metadata(data: bytes) -> dict[str, Any]:
                     fields[name] += filter(None, map(_clean, values))
     if not fields:
         return {}
+    keywords = fields["keywords"] or fields["older_keywords"]
     metadata = {
-        # A date with its time of day is better than one without.
-        "taken": max(map(_iso_moment, fields["taken"]), key=len, default=None),
+        "taken": _best_moment(fields["taken"]) or _best_moment(fields["digitised"]),
         **{name: next(iter(fields[name]), None) for name in ("camera", "caption", "credit")},
-        "keywords": list(dict.fromkeys(fields["keywords"]))[:_MOST_KEYWORDS],
+        "keywords": list(dict.fromkeys(keywords))[:_MOST_KEYWORDS],
     }
     return {name: value for name, value in metadata.items() if value}
 
@@ -64,6 +66,11 @@ def embedded_metadata(data: bytes) -> dict[str, Any]:
 def _read_xmp(image: ImageFile.ImageFile) -> Fields:
     packet = image.info.get("xmp")
     if not packet or b"<!DOCTYPE" in packet:
+        return {}
+    # Photoshop's list of every document ever pasted in is what makes a real packet huge.
+    head, _, rest = packet.partition(b"<photoshop:DocumentAncestors>")
+    packet = head + rest.partition(b"</photoshop:DocumentAncestors>")[2]
+    if packet.count(b"<") + packet.count(b"=") > _MOST_XMP_NODES:
         return {}
     descriptions = list(ElementTree.fromstring(packet.strip(b"\0 \r\n")).iter(f"{_RDF}Description"))
 
@@ -74,11 +81,13 @@ def _read_xmp(image: ImageFile.ImageFile) -> Fields:
             for description in descriptions:
                 found.append(description.get(name, ""))
                 for element in description.findall(name):
-                    found += element.itertext()
+                    # Only as deep as a list's items, so that nesting cannot multiply the work.
+                    found += [item.text or "" for item in (element, *element.iterfind("*/*"))]
+                    found.append(element.findtext(f"{_RDF}value", ""))
         return [value for value in found if value.strip()]
 
     return {
-        "taken": values(f"{_XMP_EXIF}DateTimeOriginal", f"{_PHOTOSHOP}DateCreated"),
+        "taken": values(f"{_PHOTOSHOP}DateCreated", f"{_XMP_EXIF}DateTimeOriginal"),
         "camera": [_camera(values(f"{_XMP_TIFF}Make"), values(f"{_XMP_TIFF}Model"))],
         "caption": values(f"{_DUBLIN_CORE}description"),
         "credit": values(f"{_PHOTOSHOP}Credit", f"{_DUBLIN_CORE}creator"),
@@ -102,12 +111,12 @@ def _read_iptc(image: ImageFile.ImageFile) -> Fields:
         "taken": [" ".join(values(_IPTC_DATE, _IPTC_TIME))],
         "caption": values(_IPTC_CAPTION),
         "credit": values(_IPTC_CREDIT, _IPTC_BYLINE),
-        "keywords": values(_IPTC_KEYWORDS),
+        "older_keywords": values(_IPTC_KEYWORDS),
     }
 
 
 def _read_exif(image: ImageFile.ImageFile) -> Fields:
-    # Asked for EXIF that is not in its header, a PNG would decode its pixels to look past them.
+    # Asked for EXIF that it lacks, a PNG would decode its pixels to look past them.
     if "exif" not in image.info and image.format != "TIFF":
         return {}
     exif: Image.Exif = image.getexif()
@@ -121,11 +130,12 @@ def _read_exif(image: ImageFile.ImageFile) -> Fields:
 
     windows_keywords = bytes(tags.get(tag.XPKeywords, b"")).decode("utf-16-le", "replace")
     return {
-        "taken": values(tag.DateTimeOriginal, tag.DateTimeDigitized),
+        "taken": values(tag.DateTimeOriginal),
+        "digitised": values(tag.DateTimeDigitized),
         "camera": [_camera(values(tag.Make), values(tag.Model))],
         "caption": values(tag.ImageDescription),
         "credit": values(tag.Artist, tag.Copyright),
-        "keywords": windows_keywords.split(";"),
+        "older_keywords": windows_keywords.split(";"),
     }
 
 
@@ -136,6 +146,15 @@ def _camera(makes: Iterable[str], models: Iterable[str]) -> str:
     return model if model.lower().startswith(brand.lower()) else f"{make} {model}"
 
 
+def _best_moment(texts: list[str]) -> str:
+    """The first date, made more exact by any later one that agrees with it."""
+    best = ""
+    for moment in map(_iso_moment, texts):
+        if moment.startswith(best):
+            best = moment
+    return best
+
+
 def _iso_moment(text: str) -> str:
     """Empty for what is not a date, such as the zeros of a camera whose clock was never set."""
     parts = _MOMENT.match(text)
@@ -143,9 +162,11 @@ def _iso_moment(text: str) -> str:
         return ""
     year, month, day, hour, minute, second = map(int, parts.groups("0"))
     try:
-        moment = datetime(year, month, day, hour, minute, second)
+        moment = datetime(year, month or 1, day or 1, hour, minute, second)
     except ValueError:
         return ""
+    if not month or not day:
+        return f"{year:04}-{month:02}" if month else f"{year:04}"
     return moment.isoformat() if parts[4] else moment.date().isoformat()
 
 

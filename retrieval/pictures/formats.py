@@ -5,28 +5,26 @@ import re
 import warnings
 from importlib import import_module
 
-from PIL import Image, ImageFile, PngImagePlugin
+from PIL import Image, ImageFile
 
 from retrieval.errors import UnreadablePicture
-
-PIXEL_LIMIT = 300_000_000
-"""Above the largest phone sensors (200 megapixels) and the panoramas that cameras stitch."""
+from retrieval.pictures.limits import PIXEL_LIMIT, TOO_LARGE, check_size
+from retrieval.pictures.png import open_png
 
 PICTURE_SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .mpo .png .apng .gif .bmp .ppm .pgm .pbm .pnm .pfm .tif .tiff .webp"
-    " .avif .heic .heif .hif .jp2 .j2k .psd".split()
+    " .avif .heic .heif .hif .jp2 .j2k .jxl .psd".split()
 )
 RAW_SUFFIXES = frozenset(
     ".3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .iiq .k25 .kdc .mef .mos .mrw .nef .nrw .orf .pef"
     " .raf .raw .rw2 .rwl .sr2 .srf .srw .x3f".split()
 )
 UNSUPPORTED_SUFFIXES = frozenset(
-    ".ai .cur .dcm .dds .emf .eps .exr .fits .hdr .icns .ico .jxl .jxr .pcx .psb .qoi .svg .tga"
+    ".ai .cur .dcm .dds .emf .eps .exr .fits .hdr .icns .ico .jxr .pcx .psb .qoi .svg .tga"
     " .wmf .xcf".split()
 )
 
 RAW_REASON = "camera RAW is not read; export it as JPEG or TIFF"
-TOO_LARGE = f"larger than the limit of {PIXEL_LIMIT // 1_000_000} megapixels"
 
 HEADER_SIZE = 32
 """Enough of a file's start for `format_of`."""
@@ -43,7 +41,21 @@ _HEADERS = {
     "Avif": rb".{4}ftyp(.{4}){0,5}avi[fs]",
     "Heif": rb".{4}ftyp(hei[cxms]|hev[cxms]|m[is]f1)",
     "Jpeg2K": rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51",
+    "Jxl": rb"\0\0\0\x0cJXL |\xff\x0a",
     "Psd": rb"8BPS\0\x01",
+}
+# The module, its class that opens a file, and what to say without it.
+_OPTIONAL = {
+    "Heif": (
+        "pillow_heif",
+        "HeifImageFile",
+        "HEIC needs the extra 'retrieval[heic]', which installs pillow-heif",
+    ),
+    "Jxl": (
+        "retrieval.pictures.jpeg_xl",
+        "JxlHeader",
+        "JPEG XL needs the extra 'retrieval[jxl]', which installs pillow-jxl-plugin",
+    ),
 }
 _ANY_HEADER = re.compile(
     b"|".join(b"(?P<%s>%s)" % (name.encode(), header) for name, header in _HEADERS.items()),
@@ -53,7 +65,6 @@ _ANY_HEADER = re.compile(
 # Pillow has only process-wide switches for these, and threads decode at once: set them once.
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, PIXEL_LIMIT)
-PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # Editors write megabytes of XMP.
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.TiffImagePlugin")
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
@@ -69,15 +80,13 @@ def open_picture(data: bytes) -> ImageFile.ImageFile:
     name = format_of(data)
     if name is None:
         raise UnreadablePicture("not a picture in a known format" if data else "the file is empty")
-    # `Image.open` would import every plugin, and hide why the right one declined.
-    image = _plugin(name)(io.BytesIO(data))
+    image = _open_as(name, data)
     check_size(*image.size)
+    # Pillow hands a TIFF's XMP over in whatever type its tag claims, and then trips over it.
+    xmp = image.info.pop("xmp", None)
+    if isinstance(xmp, str | bytes):
+        image.info["xmp"] = xmp.encode("latin-1") if isinstance(xmp, str) else xmp
     return image
-
-
-def check_size(width: int, height: int) -> None:
-    if width * height > PIXEL_LIMIT:
-        raise UnreadablePicture(f"{width} × {height} pixels is {TOO_LARGE}")
 
 
 def explain(error: Exception, data: bytes) -> str:
@@ -90,13 +99,17 @@ def explain(error: Exception, data: bytes) -> str:
     return f"damaged or unsupported {name} file: {' '.join(str(error).split())}"
 
 
-def _plugin(name: str) -> type[ImageFile.ImageFile]:
-    if name != "Heif":
-        return getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")
+def _open_as(name: str, data: bytes) -> ImageFile.ImageFile:
+    """`Image.open` would import every plugin, and hide why the right one declined."""
+    if name == "Png":
+        return open_png(data)
+    if name not in _OPTIONAL:
+        return getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")(
+            io.BytesIO(data)
+        )
+    module, opener, missing = _OPTIONAL[name]
     try:
-        from pillow_heif import HeifImageFile
+        plugin = import_module(module)
     except ImportError:
-        raise UnreadablePicture(
-            "HEIC needs the extra 'retrieval[heic]', which installs pillow-heif"
-        ) from None
-    return HeifImageFile
+        raise UnreadablePicture(missing) from None
+    return getattr(plugin, opener)(io.BytesIO(data))

@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 import pillow_heif
+import pillow_jxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import ExifTags, Image, ImageCms, PngImagePlugin
+from PIL import ExifTags, Image, ImageCms, ImageDraw, PngImagePlugin
 
 from retrieval.errors import UnreadablePicture
 from retrieval.pictures.decoding import decode, from_array
@@ -86,6 +87,8 @@ FILES = {
     "16-bit PGM": (lambda: saved(Image.fromarray(deep(GREY, 65535, "u2")), "PPM"), GREY),
     "AVIF": (lambda: saved(COLOUR, "AVIF", quality=95), COLOUR),
     "HEIC": (lambda: saved(COLOUR, "HEIF", quality=95), COLOUR),
+    "JPEG XL": (lambda: saved(COLOUR, "JXL", quality=98), COLOUR),
+    "boxed JPEG XL": (lambda: saved(GREY, "JXL", lossless=True, use_container=True), GREY),
     "JPEG 2000": (lambda: saved(COLOUR, "JPEG2000"), COLOUR),
 }
 
@@ -119,6 +122,72 @@ def test_orientation_is_applied_once(format):
         assert_shows(decode(saved(stored, format, exif=exif.tobytes(), **options)), COLOUR, 4)
 
 
+def test_a_deep_jpeg_xl_in_linear_light_is_shown_in_srgb():
+    light = (np.asarray(GREY) / 255) ** 2.2
+    for samples in (light.astype("f4"), (light * 65535).astype("u2")):
+        assert_shows(decode(saved(Image.fromarray(samples), "JXL", lossless=True)), GREY)
+
+
+def test_a_jpeg_recompressed_as_jpeg_xl_gives_the_same_pixels():
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    jpeg = saved(COLOUR, "JPEG", exif=exif.tobytes())
+    encode = pillow_jxl.Encoder(mode="RGB", use_container=True, quality=90)
+    jxl = encode(jpeg, *COLOUR.size, jpeg_encode=True)
+    assert np.array_equal(decode(bytes(jxl)).pixels, decode(jpeg).pixels)
+
+
+@pytest.mark.parametrize(
+    ("peak", "dtype"), [(255, "u1"), (65535, "<u2"), (65535, ">u2"), (1, "f4")]
+)
+def test_a_tiff_whose_white_is_zero_is_no_negative(peak, dtype):
+    data = saved(Image.fromarray(deep(255 - np.asarray(GREY), peak, dtype)), "TIFF")
+    entry = struct.Struct(">HHIH" if data.startswith(b"MM") else "<HHIH")
+    black_is_zero, white_is_zero = (entry.pack(262, 3, 1, value) for value in (1, 0))
+    assert_shows(decode(data.replace(black_is_zero, white_is_zero)), GREY)
+
+
+def psd(image, depth, run_length, extra_channels=0, layers=b""):
+    planes = np.atleast_3d(image).transpose(2, 0, 1)
+    planes = np.concatenate([planes, np.zeros_like(planes[:1]).repeat(extra_channels, 0)])
+    levels = (~planes if image.mode == "CMYK" else planes) / 255
+    samples = {
+        8: np.rint(levels * 255).astype("u1"),
+        16: np.rint(levels * 65535).astype(">u2"),
+        32: np.where(levels < 0.04, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4).astype(
+            ">f4"
+        ),
+    }[depth]
+    rows = [row.tobytes() for plane in samples for row in plane]
+    if run_length:
+        rows = [b"".join(b"\x1f" + row[i : i + 32] for i in range(0, len(row), 32)) for row in rows]
+        rows = [len(row).to_bytes(2) for row in rows] + rows
+    mode = {"L": 1, "RGB": 3, "RGBA": 3, "CMYK": 4}[image.mode]
+    header = struct.pack(
+        ">4sH6xHIIHH8xI", b"8BPS", 1, len(planes), *image.size[::-1], depth, mode, len(layers)
+    )
+    return header + layers + run_length.to_bytes(2) + b"".join(rows)
+
+
+@pytest.mark.parametrize("depth", [8, 16, 32])
+@pytest.mark.parametrize("mode", ["L", "RGB", "CMYK"])
+def test_a_psd_of_any_depth_gives_its_flattened_picture(mode, depth):
+    image = COLOUR.convert(mode)
+    for run_length in (False, True):
+        for saved_selections in (0, 2):
+            assert_shows(decode(psd(image, depth, run_length, saved_selections)), image, 0.1)
+    with pytest.raises(UnreadablePicture, match="damaged or unsupported PSD"):
+        decode(psd(image, depth, True)[:3000])
+
+
+def test_a_deep_psd_says_whether_its_fourth_channel_is_transparency():
+    logo = Image.new("RGBA", GREY.size, "white")
+    logo.putalpha(GREY)
+    layers = bytes(8) + b"8BIMLr16" + struct.pack(">Ih", 2, -1)
+    assert_shows(decode(psd(logo, 16, False, layers=layers)), GREY, 1)
+    assert_shows(decode(psd(COLOUR, 16, False, extra_channels=1)), COLOUR, 1)
+
+
 def test_damaged_exif_and_profile_are_ignored():
     data = saved(COLOUR, "JPEG", quality=95, exif=b"Exif\0\0nonsense", icc_profile=b"nonsense")
     assert_shows(decode(data), COLOUR)
@@ -144,6 +213,37 @@ def test_a_white_logo_on_nothing_stays_visible():
     logo = Image.new("RGBA", (96, 64), (255, 255, 255, 0))
     logo.putalpha(GREY)
     assert_shows(decode(saved(logo, "PNG")), GREY, 1)
+
+
+@pytest.mark.parametrize(
+    ("ink", "fill", "dot", "page"),
+    [
+        ("white", None, "red", "black"),
+        ("#e8e8e8", None, None, "black"),
+        ("ivory", "ivory", "navy", "black"),
+        ("black", None, "white", "white"),
+        ("black", "white", None, "white"),
+        ("yellow", None, None, "white"),
+        ("silver", None, None, "white"),
+    ],
+)
+def test_only_pale_art_lies_on_black_whatever_its_size(ink, fill, dot, page):
+    art = Image.new("RGBA", (600, 400))
+    draw = ImageDraw.Draw(art)
+    for x, y in np.random.default_rng(0).integers(60, 340, (20, 2)).tolist():
+        draw.ellipse((x, y - 40, x + 200, y + 40), fill, ink, 4)
+    if dot:
+        draw.ellipse((10, 10, 50, 50), dot)
+    for copy in (art, art.resize((240, 160))):
+        expected = Image.alpha_composite(Image.new("RGBA", copy.size, page), copy)
+        assert_shows(decode(saved(copy, "PNG")), expected, 0.1)
+
+
+def test_a_white_page_of_text_with_a_transparent_margin_stays_on_white():
+    page = Image.new("RGBA", (300, 200))
+    page.paste("white", (10, 10, 290, 190))
+    ImageDraw.Draw(page).text((20, 20), "A few lines of small text on a card\n" * 4, "black")
+    assert decode(saved(page, "PNG")).pixels[0, 0].tolist() == [255, 255, 255]
 
 
 def test_a_png_may_carry_megabytes_of_editing_history():
@@ -220,6 +320,14 @@ def test_heic_without_its_plugin_names_the_extra(monkeypatch):
     data = saved(COLOUR, "HEIF")
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
     with pytest.raises(UnreadablePicture, match=r"retrieval\[heic\]"):
+        decode(data)
+
+
+def test_jpeg_xl_without_its_plugin_names_the_extra(monkeypatch):
+    data = saved(COLOUR, "JXL")
+    monkeypatch.delitem(sys.modules, "retrieval.pictures.jpeg_xl", raising=False)
+    monkeypatch.setitem(sys.modules, "pillow_jxl", None)
+    with pytest.raises(UnreadablePicture, match=r"retrieval\[jxl\]"):
         decode(data)
 
 

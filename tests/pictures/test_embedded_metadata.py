@@ -1,9 +1,12 @@
 import io
 import struct
+import zlib
 
+import pillow_jxl  # noqa: F401  Lets Pillow save JPEG XL.
 import pytest
-from PIL import ExifTags, Image, ImageFile
+from PIL import ExifTags, Image, ImageFile, TiffImagePlugin, TiffTags
 
+from retrieval.pictures.decoding import decode
 from retrieval.pictures.embedded_metadata import embedded_metadata
 
 XMP = """<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
@@ -39,7 +42,7 @@ def with_iptc(jpeg, *records):
     return jpeg[:2] + b"\xff\xed" + struct.pack(">H", len(segment) + 2) + segment + jpeg[2:]
 
 
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "AVIF"])
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "AVIF", "JXL"])
 def test_exif_is_read_without_the_position(format):
     assert embedded_metadata(saved(format, exif=exif())) == {
         "taken": "2019-07-01T12:30:00",
@@ -70,15 +73,94 @@ def test_a_tiff_keeps_exif_among_its_own_tags():
     assert embedded_metadata(saved("TIFF", exif=exif()))["taken"] == "2019-07-01T12:30:00"
 
 
-def test_xmp_wins_and_keywords_are_merged():
-    data = with_iptc(saved(exif=exif(), xmp=XMP), ((2, 25), b"sea"), ((2, 25), b"pier"))
+def test_xmp_wins_and_its_keywords_replace_the_others():
+    data = with_iptc(saved(exif=exif(), xmp=XMP), ((2, 25), b"sea"), ((2, 25), "é".encode()))
     assert embedded_metadata(data) == {
         "taken": "2021-03-04T05:06:07",
         "camera": "NIKON D750",
         "caption": "Fjørd",
         "credit": "Agency",
-        "keywords": ["sea", "boat", "pier"],
+        "keywords": ["sea", "boat"],
     }
+
+
+def test_a_tiff_may_type_its_xmp_as_text():
+    tags = TiffImagePlugin.ImageFileDirectory_v2()
+    tags.tagtype[TiffImagePlugin.XMP] = TiffTags.ASCII
+    tags[TiffImagePlugin.XMP] = XMP
+    data = saved("TIFF", tiffinfo=tags)
+    assert embedded_metadata(data)["caption"] == "Fjørd"
+    assert decode(data).width == 16
+
+
+def raw_profile(name, content):
+    return b"Raw profile type %s\0" % name, b"\n%s\n%8d\n%s\n" % (
+        name,
+        len(content),
+        content.hex("\n", -36).encode(),
+    )
+
+
+@pytest.mark.parametrize("position", [33, -12], ids=["before the pixels", "after them"])
+@pytest.mark.parametrize(
+    ("kind", "body", "caption"),
+    [
+        (b"eXIf", exif()[6:], "Café"),
+        (b"tEXt", b"".join(raw_profile(b"exif", exif())), "Café"),
+        (b"tEXt", b"".join(raw_profile(b"APP1", exif())), "Café"),
+        (
+            b"zTXt",
+            b"Raw profile type xmp\0\0" + zlib.compress(raw_profile(b"xmp", XMP)[1]),
+            "Fjørd",
+        ),
+        (b"iTXt", b"XML:com.adobe.xmp\0\0\0\0\0" + XMP, "Fjørd"),
+        (b"iTXt", b"XML:com.adobe.xmp\0\1\0\0\0" + zlib.compress(XMP), "Fjørd"),
+    ],
+    ids=["eXIf", "raw EXIF", "raw APP1", "raw XMP", "XMP", "compressed XMP"],
+)
+def test_a_png_has_metadata_in_many_places(kind, body, caption, position):
+    png = saved("PNG")
+    chunk = len(body).to_bytes(4) + kind + body + zlib.crc32(kind + body).to_bytes(4)
+    assert embedded_metadata(png[:position] + chunk + png[position:])["caption"] == caption
+
+
+def test_jpeg_xl_may_compress_its_metadata():
+    found = embedded_metadata(saved("JXL", exif=exif(), xmp=XMP, compress_metadata=True))
+    assert (found["camera"], found["caption"]) == ("NIKON D750", "Fjørd")
+
+
+@pytest.mark.parametrize(
+    ("stated", "taken"),
+    [
+        ("1975", "1975"),
+        ("1975-06", "1975-06"),
+        ("1975-06-02", "1975-06-02"),
+        ("2019-07", "2019-07-01T12:30:00"),
+        ("1975-13", "2019-07-01T12:30:00"),
+        ("1970s", "2019-07-01T12:30:00"),
+    ],
+)
+def test_a_stated_date_yields_only_to_a_more_exact_one_that_agrees(stated, taken):
+    xmp = XMP.replace(b"2021-03-04T05:06:07+01:00", stated.encode())
+    assert embedded_metadata(saved(exif=exif(), xmp=xmp))["taken"] == taken
+
+
+@pytest.mark.parametrize(("stated", "taken"), [(b"19750602", "1975-06-02"), (b"19750000", "1975")])
+def test_the_date_of_scanning_is_the_last_resort(stated, taken):
+    tags = Image.Exif()
+    tags[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeDigitized: "2019:07:01 12:30:00"}
+    scan = saved(exif=tags.tobytes())
+    assert embedded_metadata(scan)["taken"] == "2019-07-01T12:30:00"
+    assert embedded_metadata(with_iptc(scan, ((2, 55), stated)))["taken"] == taken
+
+
+def test_photoshops_list_of_ancestors_does_not_cost_the_caption():
+    ancestors = b"<photoshop:DocumentAncestors>%s</photoshop:DocumentAncestors>" % (
+        b"<rdf:li>0</rdf:li>" * 150_000
+    )
+    xmp = XMP.replace(b"<d:subject>", ancestors + b"<d:subject>")
+    xmp = xmp.replace(b"xmlns:d=", b'xmlns:photoshop="http://ns.adobe.com/photoshop/1.0/" xmlns:d=')
+    assert embedded_metadata(saved("WEBP", xmp=xmp))["caption"] == "Fjørd"
 
 
 def test_damage_costs_only_the_damaged_part():
