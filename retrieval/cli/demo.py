@@ -43,9 +43,11 @@ def demo(
     Example: retrieval demo --serve
     """
     from retrieval.demo import ROTATION, paint_album, temporary_collection
+    from retrieval.store.server import require_posix
     from retrieval.viewing.evidence import draw_result
     from retrieval.viewing.saving import save_drawing
 
+    require_posix()
     say = print_line if format == Format.TABLE else note
     folder = Path(tempfile.mkdtemp(prefix="retrieval-demo-"))
     say(f"1. Painting pictures into {folder}")

@@ -6,7 +6,6 @@ import json
 import logging
 import os
 import re
-import signal
 import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -19,6 +18,7 @@ from retrieval.errors import RetrievalError, cause_of
 
 NOTHING_FOUND = 1
 ERROR = 2
+BROKEN_PIPE = 141  # What a shell reports for a program that SIGPIPE ended.
 
 # Controls, line separators, overrides of the writing direction, and bytes that are not UTF-8.
 _ACTIVE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -185,5 +185,5 @@ def _write(data: bytes) -> None:
         # Python would flush again on its way out, and complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):
-            sys.exit(128 + signal.SIGPIPE)
+            sys.exit(BROKEN_PIPE)
         raise RetrievalError(f"cannot write the results: {cause_of(error)}") from error

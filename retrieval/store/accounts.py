@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import pwd
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,6 +22,8 @@ def is_root() -> bool:
 
 def unprivileged_account(folder: Path) -> tuple[int, int]:
     """PostgreSQL refuses to run as root. Take the folder's owner, or else a system account."""
+    import pwd
+
     status = folder.stat()
     if status.st_uid != 0:
         return status.st_uid, status.st_gid

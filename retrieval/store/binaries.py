@@ -25,17 +25,27 @@ _INSTALLED = (
 )
 
 
-def find_binaries(major: int | None = None) -> Path:
-    """The `bin` folder of that major version or, for a new database, of the newest installed."""
+def find_binaries(major: int | None = None, *, installed_first: bool = False) -> Path:
+    """The `bin` folder of that major version or, for a new database, of the newest.
+
+    The bundled ones come first, as a system upgrade can remove an installed version.
+    """
     if named := os.environ.get("RETRIEVAL_PG_BIN"):
         return _checked(Path(named).absolute(), major)
-    for folders in (installed(), bundled()):
+    for folders in (installed(), bundled()) if installed_first else (bundled(), installed()):
         versions = {major_version(folder): folder for folder in folders}
         wanted = major or max([OLDEST_MAJOR, *versions])
         if wanted in versions:
             return versions[wanted]
+    if major:
+        raise RetrievalError(
+            f"PostgreSQL {major} is needed and was not found: install it (for instance with "
+            f"`conda create -p /tmp/pg{major} -c conda-forge postgresql={major}`), run "
+            f"`RETRIEVAL_PG_BIN=/tmp/pg{major}/bin retrieval db backup FILE` for each collection, "
+            "and `retrieval db restore FILE --db NEW_FOLDER` without that variable"
+        )
     raise RetrievalError(
-        f"PostgreSQL {major or f'{OLDEST_MAJOR} or newer'} is needed and was not found: "
+        f"PostgreSQL {OLDEST_MAJOR} or newer is needed and was not found: "
         "install it, or name its bin folder in RETRIEVAL_PG_BIN"
     )
 
@@ -56,7 +66,7 @@ def bundled() -> Iterator[Path]:
 
 def major_version(binaries: Path) -> int:
     """0 if the folder holds no server that runs, as after installing only the client."""
-    if not all(os.access(binaries / name, os.X_OK) for name in ("postgres", "initdb", "pg_ctl")):
+    if not all(shutil.which(name, path=binaries) for name in ("postgres", "initdb", "pg_ctl")):
         return 0
     banner = subprocess.run([binaries / "postgres", "--version"], capture_output=True).stdout
     version = re.search(rb"\(PostgreSQL\) (\d+)", banner)

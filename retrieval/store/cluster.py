@@ -7,21 +7,24 @@ import shutil
 import signal
 import stat
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
-from psycopg import pq
-
 from retrieval.errors import RetrievalError
+from retrieval.store import libpq
 from retrieval.store.accounts import as_owner, is_root, runnable, unprivileged_account
-from retrieval.store.binaries import find_binaries
+from retrieval.store.binaries import bundled, find_binaries, major_version
+from retrieval.store.copied_folders import make_startable, wrong_owner
 from retrieval.store.tuning import machine_memory, server_settings
 
 _DRAFT = "pgdata.incomplete-"
 _LOG = "server.log"
+_MADE_BY_BUNDLED = "retrieval.bundled"
+_NO_ROOM = re.compile("No space left on device|quota exceeded")
 _SETTINGS = "retrieval.conf"
 _PORT = 5432  # With no TCP this only names the socket.
 _SOCKET = f".s.PGSQL.{_PORT}"
@@ -44,13 +47,14 @@ class Cluster:
 
     def is_ready(self) -> bool:
         # Only a private socket is asked: anyone could have made a folder of that name in /tmp.
-        return self._socket_is_private() and pq.PGconn.ping(self.url().encode()) == pq.Ping.OK
+        return self._socket_is_private() and libpq.answers(self.url())
 
     def binaries(self) -> Path:
         """A data directory stays with the major version that made it."""
         major = int((self.data / "PG_VERSION").read_text())
         try:
-            return find_binaries(major)
+            # Two builds of one version may differ in their extensions.
+            return find_binaries(major, installed_first=not (self.data / _MADE_BY_BUNDLED).exists())
         except RetrievalError as error:
             raise RetrievalError(f"cannot open the database in {self.folder}: {error}") from None
 
@@ -68,6 +72,7 @@ class Cluster:
                 [
                     runnable(binaries, process) / "initdb",
                     *("--username=postgres", "--encoding=UTF8", "--locale=C"),
+                    *_unicode_letters(major_version(binaries)),
                     *("--auth-local=trust", "--auth-host=reject"),
                 ],
                 capture_output=True,
@@ -75,9 +80,11 @@ class Cluster:
             )
         if initdb.returncode:
             shutil.rmtree(draft, ignore_errors=True)
-            raise RetrievalError(
-                f"cannot create a database in {self.folder}: {_cause(initdb.stderr)}"
-            )
+            if _NO_ROOM.search(cause := _cause(initdb.stderr)):
+                raise disk_is_full(self.folder)
+            raise RetrievalError(f"cannot create a database in {self.folder}: {cause}")
+        if binaries in bundled():
+            (draft / _MADE_BY_BUNDLED).touch()
         with (draft / "postgresql.conf").open("a") as configuration:
             configuration.write(f"include_if_exists '{_SETTINGS}'\n")
         draft.rename(self.data)
@@ -90,6 +97,7 @@ class Cluster:
             return
         binaries = self.binaries()
         self.stop()
+        make_startable(self.data)
         self._clear_stale_locks()
         self._wait_until(lambda: self._launch(binaries))
 
@@ -114,6 +122,9 @@ class Cluster:
         cause = _cause((self.data / _LOG).read_bytes())
         if "pre-existing shared memory block" in cause:
             return False
+        # On a full disk, the log may have had no room for the cause.
+        if _NO_ROOM.search(cause) or not shutil.disk_usage(self.data).free:
+            raise disk_is_full(self.folder)
         raise RetrievalError(f"the server did not start: {cause} (see {self.data / _LOG})")
 
     def stop(self) -> bool:
@@ -139,7 +150,7 @@ class Cluster:
     def _socket_is_private(self) -> bool:
         owner = self.data.stat().st_uid
         if os.geteuid() not in (0, owner):
-            raise RetrievalError(f"the database in {self.folder} belongs to another user")
+            raise wrong_owner(self.data, os.geteuid())
         sockets = self._socket_folder()
         if sockets == self.data:
             return True  # PostgreSQL does not start in a data directory that is open to all.
@@ -218,6 +229,21 @@ class Cluster:
             if time.monotonic() > deadline:
                 raise RetrievalError(f"the server is not responding: see {self.data / _LOG}")
             time.sleep(0.02)
+
+
+def disk_is_full(folder: Path) -> RetrievalError:
+    """The error for a server that has no room to be made or started in this folder."""
+    return RetrievalError(
+        f"the disk that holds {folder} is full: free some space and run the command again, "
+        "but delete nothing inside pgdata"
+    )
+
+
+def _unicode_letters(major: int) -> list[str]:
+    """initdb's options for knowing the case of every letter, while text still sorts by bytes."""
+    if major >= 17:  # PostgreSQL's own tables, which are the same on every system.
+        return ["--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
+    return ["--lc-ctype=en_US.UTF-8" if sys.platform == "darwin" else "--lc-ctype=C.UTF-8"]
 
 
 def _cause(output: bytes) -> str:

@@ -10,6 +10,7 @@ from retrieval.collection import Collection
 from retrieval.errors import RetrievalError
 from retrieval.pictures.samples import paint
 from retrieval.web.app import make_app
+from retrieval.web.stalls import ImpatientProtocol
 from retrieval.workers import one_thread_per_call
 
 HOST = "127.0.0.1"
@@ -44,6 +45,7 @@ def make_server(collection: Collection, token: str) -> uvicorn.Server:
         access_log=False,  # The page's first URL holds the token.
         proxy_headers=False,
         server_header=False,
+        http=ImpatientProtocol,
         ws="none",
         timeout_keep_alive=300,  # Simple clients fail on a connection that closed between queries.
         timeout_graceful_shutdown=5,
