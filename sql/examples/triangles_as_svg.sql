@@ -2,13 +2,13 @@
 -- the picture.
 \if :{?image} \else \set image 1 \endif
 
-SELECT xmlelement(
-    NAME svg,
-    xmlattributes('http://www.w3.org/2000/svg' AS xmlns, width, height, 'none' AS fill, 'red' AS stroke),
-    xmlagg(xmlelement(
-        NAME polygon,
-        xmlattributes(translate(concat_ws(' ', place_i, place_j, place_k), '()', '') AS points)
-    ))
+SELECT format(
+    '<svg xmlns="http://www.w3.org/2000/svg" width="%s" height="%s" fill="none" stroke="red">%s</svg>',
+    width,
+    height,
+    string_agg(
+        translate(format('<polygon points="%s %s %s"/>', place_i, place_j, place_k), '()', ''), ''
+    )
 ) AS svg
 FROM triangles
 JOIN images ON id = image_id
