@@ -1,10 +1,9 @@
 """Spreading `signatures` over the workers of a Citus cluster, by K1.
 
 Citus will not plan the range look-up, whose LIMIT applies to each probe. So a function on the
-workers runs that very statement on each shard, for the probes whose keys the shard holds.
+workers runs the same look-up on each shard, for the probes whose keys the shard holds.
 """
 
-import re
 from dataclasses import dataclass
 
 import psycopg
@@ -21,17 +20,6 @@ SHARDS_PER_WORKER = 2
 MOST_SHARDS = 256
 
 _START_AGAIN = "back the collection up, restore it and distribute that"
-
-# In the order that sql/citus/look_up_shard.sql takes them.
-_LOOK_UP_PARAMETERS = (
-    "number", "code", "k1", "k2", "k3", "k4", "k5",
-    "angle_tolerance", "orientation_tolerance", "max_distance", "most",
-)  # fmt: skip
-
-# Fetched first, so that the coordinator can send each probe to the one worker that has its key.
-_OWN_SIGNATURES = (
-    "WITH signatures AS MATERIALIZED (SELECT * FROM signatures WHERE image_id = image)"
-)
 
 
 @dataclass(frozen=True)
@@ -85,11 +73,7 @@ def _count_workers(connection: Connection, place: str) -> int:
 
 
 def _distribution(connection: Connection) -> Distribution:
-    [row] = connection.execute(
-        "SELECT count(*), count(DISTINCT groupid)"
-        " FROM pg_dist_shard JOIN pg_dist_placement USING (shardid)"
-        " WHERE logicalrelid = 'signatures'::regclass"
-    )
+    [row] = connection.execute(statement("citus/count_shards"))
     return Distribution(*row)
 
 
@@ -107,53 +91,15 @@ def _require_usable_shards(connection: Connection, wanted: int | None) -> None:
 
 def _adapt_views(connection: Connection) -> None:
     """Before the table is spread: Citus takes the originals for a circular dependency."""
-    _run(connection, "signature_counts")
-    connection.execute(_image_figures())
-    # Without the OFFSET, Citus would sort each shard's keys and not the whole.
-    connection.execute(_replacing("frequent_keys") + " OFFSET 0")
-    _replace_function(connection, "images_sharing_triangles", _OWN_SIGNATURES)
+    _run(connection, "views")
+    _run(connection, "images_sharing_triangles")
 
 
 def _adapt_look_ups(connection: Connection) -> None:
     """After it: only then can the workers have a function that returns the table's rows."""
-    _replace_function(connection, "signatures_near")
-    connection.execute("DROP FUNCTION IF EXISTS look_up_shard")
-    _run(connection, "look_up_shard", look_up=_look_up_on_a_shard())
+    _run(connection, "signatures_near")
+    _run(connection, "look_up_shard")
 
 
 def _run(connection: Connection, name: str, **blanks: object) -> None:
     connection.execute(sql.SQL(statement(f"citus/{name}")).format(**blanks))
-
-
-def _replace_function(connection: Connection, name: str, preamble: str = "") -> None:
-    heading, query = _function(name)
-    _run(connection, "planned_function", heading=sql.SQL(heading), query=sql.SQL(preamble + query))
-
-
-def _function(name: str) -> tuple[str, str]:
-    """The heading and the query of a function in sql/schema."""
-    parts = r"CREATE FUNCTION (.*?)\nLANGUAGE .*?BEGIN ATOMIC(.*?);"
-    [(heading, query)] = re.findall(parts, statement(f"schema/{name}"), re.DOTALL)
-    return heading, query
-
-
-def _look_up_on_a_shard() -> str:
-    """The single server's statement, with `signatures_near` written out and numbered parameters."""
-    _, query = _function("signatures_near")
-    written_out = statement("citus/inlined_range").format(arguments=r"\1", query=query)
-    call = re.compile(r"signatures_near\((.*?)\n *\)", re.DOTALL)
-    look_up = call.sub(written_out, statement("look_up_signatures"))
-    return re.sub(
-        r"%\((\w+)\)[bs]", lambda name: f"${_LOOK_UP_PARAMETERS.index(name[1]) + 1}", look_up
-    )
-
-
-def _replacing(view: str) -> str:
-    """The definition of a view in sql/schema, to take the place of the one that exists."""
-    return statement(f"schema/{view}").partition(";")[0].replace("CREATE", "CREATE OR REPLACE", 1)
-
-
-def _image_figures() -> str:
-    """The view, with the functions of sql/citus/signature_counts.sql for its sub-selects."""
-    view = _replacing("image_figures")
-    return re.sub(r"\(SELECT .* FROM signatures .*\) AS (\w+)", r"\1_of(id) AS \1", view)
