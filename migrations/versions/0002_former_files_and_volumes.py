@@ -14,6 +14,19 @@ down_revision = "0001"
 # serves as one: a key would cost an index, and this costs an insertion nothing.
 TABLES_WITHOUT_A_KEY = ("signatures", "region_keys")
 
+# Under standard_conforming_strings=off, 0.1.0 stored a path's bytes as their hexadecimal text.
+MEND_LOCATIONS = """
+    WITH garbled AS MATERIALIZED (
+        SELECT location, encode(substring(location FROM 3), 'escape') AS hex
+        FROM files
+        WHERE substring(location FOR 2) = decode('5c78', 'hex') AND left(path, 1) <> chr(92)
+    )
+    UPDATE files SET location = decode(hex, 'hex')
+    FROM garbled
+    WHERE files.location = garbled.location
+      AND NOT EXISTS (SELECT FROM files AS other WHERE other.location = decode(hex, 'hex'))
+"""
+
 
 def upgrade() -> None:
     op.add_column(
@@ -41,6 +54,7 @@ def upgrade() -> None:
     )
     for table in TABLES_WITHOUT_A_KEY:
         op.execute(f"ALTER TABLE {table} REPLICA IDENTITY FULL")
+    op.execute(MEND_LOCATIONS)
     # Some were recorded for lack of memory, so each gets another try.
     op.execute("UPDATE failures SET attempt = NULL")
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from psycopg import Connection
 
-from retrieval.pictures.reading import read_intact
+from retrieval.pictures.reading import inode_of, read_intact
 from retrieval.store.dismissals import move_dismissals
 from retrieval.store.files import FileRow, Metadata, delete_files, drop_tags, rows_of
 from retrieval.store.former_files import (
@@ -143,6 +143,6 @@ def _has_left(row: FileRow, hash: bytes) -> bool:
         return is_gone(row.location)
     if status.st_size != row.size:
         return True
-    if (status.st_mtime_ns, status.st_ino) == (row.mtime_ns, row.inode):
+    if (status.st_mtime_ns, inode_of(status)) == (row.mtime_ns, row.inode):
         return False
     return read_intact([row.location], hash) is None

@@ -3,6 +3,7 @@
 import logging
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -17,6 +18,7 @@ from retrieval.ingest.metadata_file import read_metadata
 from retrieval.ingest.mounts import listed_mount_points
 from retrieval.ingest.options import IngestOptions, IngestReport, Shard, checked_tags
 from retrieval.pictures.discovery import Found, Skipped, absolute, find_pictures
+from retrieval.pictures.reading import inode_of
 from retrieval.store.database import Database
 from retrieval.store.failures import (
     Failure,
@@ -142,6 +144,7 @@ class Plan:
         retagged: dict[Location, Metadata] = {}
         with database.connection() as connection:
             stored, failed = rows_at(connection, list(ours)), failures_at(connection, list(ours))
+            alike = Counter((row.size, row.mtime_ns) for row in stored.values())
             for location, found in ours.items():
                 row, failure = stored.get(location), failed.get(location)
                 if len(location) > MAX_LOCATION:
@@ -149,7 +152,7 @@ class Plan:
                 elif isinstance(found, Skipped):
                     self.fail(skipped := Failure(location, found.reason))
                     failures += [skipped] if skipped != failure else []
-                elif row and (row.size, row.mtime_ns) == (found.size, found.mtime_ns):
+                elif row and _is_unchanged(found, row, alike[row.size, row.mtime_ns] > 1):
                     unchanged.append(found.path)
                     retagged |= _new_tags(row, tags[location])
                 elif failure and failure.attempt == attempt_on(found):
@@ -194,6 +197,20 @@ class Plan:
 
 def _folder_of(path: Path) -> Path:
     return path if os.path.isdir(path) else path.parent
+
+
+def _is_unchanged(found: Found, row: FileRow, has_twins: bool) -> bool:
+    """Whether a file need not be read. `has_twins` says that others have its size and time.
+
+    Twins, such as scans from one archive, can swap names unnoticed but for their inodes. Other
+    files' inodes are ignored, since some file systems give out new ones at each mount.
+    """
+    if (found.size, found.mtime_ns) != (row.size, row.mtime_ns):
+        return False
+    try:
+        return not has_twins or inode_of(found.path.stat()) == row.inode
+    except OSError:
+        return False
 
 
 def _new_tags(row: FileRow, tags: Metadata) -> dict[Location, Metadata]:

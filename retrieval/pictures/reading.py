@@ -16,7 +16,7 @@ _TOO_LARGE = f"the file is over {MAX_FILE_BYTES >> 30} gigabytes"
 
 
 def read_file(path: Path) -> tuple[bytes, int]:
-    """The bytes of a file or a pipe, and its inode number as a bigint holds it."""
+    """The bytes of a file or a pipe, and its inode number."""
     mode = path.stat().st_mode
     if stat.S_ISCHR(mode) or stat.S_ISBLK(mode):
         raise OSError("it is a device, and not a file")
@@ -25,7 +25,7 @@ def read_file(path: Path) -> tuple[bytes, int]:
         if status.st_size > MAX_FILE_BYTES:
             raise OSError(_TOO_LARGE)
         has_size = stat.S_ISREG(status.st_mode) and status.st_size
-        return file.readall() if has_size else read_stream(file), status.st_ino % 2**63
+        return file.readall() if has_size else read_stream(file), inode_of(status)
 
 
 def read_stream(stream: IO[bytes]) -> bytes:
@@ -36,6 +36,11 @@ def read_stream(stream: IO[bytes]) -> bytes:
             raise OSError(_TOO_LARGE)
         content.write(chunk)
     return content.getvalue()
+
+
+def inode_of(status: os.stat_result) -> int:
+    """A file's inode number, cut to what a bigint holds."""
+    return status.st_ino % 2**63
 
 
 def hash_of(content: bytes) -> bytes:

@@ -1,9 +1,11 @@
+import os
 import shutil
 
 import pytest
+from PIL import Image
 
 from retrieval.ingest import pipeline
-from tests.libraries import files, jpeg, library, rows
+from tests.libraries import files, jpeg, library, pixels, rows
 
 
 @pytest.fixture
@@ -66,6 +68,16 @@ def test_a_file_overwritten_with_a_copy_keeps_its_label(photos, ingest):
     shutil.copy(photos / "1.jpg", photos / "2.jpg")
     (photos / "1.jpg").touch()
     assert ingest() == {"1": "one", "2": "two", "3": None, "4": "four"}
+
+
+def test_a_swap_of_files_with_one_size_and_time_is_noticed(collection, tmp_path):
+    for number in 1, 2:
+        Image.fromarray(pixels(number)).save(path := tmp_path / f"{number}.jpg", "BMP")
+        os.utime(path, (1, 1))
+        collection.ingest(path, tags={"label": number})
+    rename(tmp_path, (1, 0), (2, 1), (0, 2))
+    collection.ingest(tmp_path)
+    assert files(collection, tmp_path) == {"1.jpg": (2, {"label": 2}), "2.jpg": (1, {"label": 1})}
 
 
 def test_an_editor_may_overwrite_its_own_backup(collection, photos):

@@ -95,6 +95,20 @@ def test_a_published_collection_can_be_changed(collection):
         rows(collection, "DROP PUBLICATION everything")
 
 
+def test_an_upgrade_mends_paths_that_were_stored_as_hexadecimal_text(collection):
+    with collection.database.engine.begin() as transaction:
+        schema.migrate(transaction, collection.database.name, "0001")
+        connection = schema.driver_connection(transaction)
+        connection.execute("INSERT INTO images VALUES (1, sha256(''), 4, 3)")
+        connection.cursor().executemany(
+            "INSERT INTO files (path, location, image_id, tags, embedded)"
+            " VALUES (%s, %s, 1, '{}', '{}')",
+            [("/a", rb"\x2f61"), (r"\xyz", rb"\xyz")],
+        )
+    schema.upgrade(collection.database)
+    assert rows(collection, "SELECT location FROM files ORDER BY 1") == [(b"/a",), (rb"\xyz",)]
+
+
 def test_deferred_indexes_come_back_as_the_migrations_made_them(collection, connection):
     before = definitions(collection)
     defer_indexes(connection)
