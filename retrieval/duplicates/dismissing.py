@@ -9,6 +9,7 @@ from retrieval.pictures.discovery import absolute
 from retrieval.store.database import Database
 from retrieval.store.dismissals import StoredFile, file_at, set_dismissed
 from retrieval.store.index import load_index, sole_writer
+from retrieval.store.locations import location_of
 from retrieval.text import spellings
 
 
@@ -24,7 +25,7 @@ def dismiss(
 
 def _file(connection: Connection, path: str | os.PathLike[str]) -> StoredFile:
     """The picture that was added under this name, or else the file at this path."""
-    for spelling in *spellings(os.fsencode(path)), *spellings(os.fsencode(absolute(path))):
+    for spelling in *spellings(os.fsencode(path)), *spellings(location_of(absolute(path))):
         if file := file_at(connection, spelling):
             return file
     raise RetrievalError(f"{path} is not in the collection")

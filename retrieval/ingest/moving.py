@@ -9,14 +9,14 @@ from retrieval.store.database import Database
 from retrieval.store.dismissals import dismissed_files, move_dismissals
 from retrieval.store.files import FileRow, rows_where
 from retrieval.store.index import load_index, sole_writer
-from retrieval.store.locations import Location, at_or_under, readable
+from retrieval.store.locations import Location, at_or_under, location_of, readable
 from retrieval.store.roots import add_roots, drop_unused_roots
 from retrieval.store.statements import statement
 
 
 def move(database: Database, old: str | os.PathLike[str], new: str | os.PathLike[str]) -> int:
     """Rewrite the paths at or below `old` to lie at `new`. Returns the number of files."""
-    source, target = os.fsencode(absolute(old)), os.fsencode(absolute(new))
+    source, target = location_of(absolute(old)), location_of(absolute(new))
     if source == target or b"/" in (source, target):
         raise RetrievalError(f"cannot move {old} to {new}: name two different folders below /")
     with database.connection() as connection:

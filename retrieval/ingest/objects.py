@@ -20,7 +20,7 @@ from retrieval.store.database import Database
 from retrieval.store.files import FileRow, Metadata, put_files, rows_at
 from retrieval.store.images import add_images, ids_of, write_signatures
 from retrieval.store.index import sole_writer
-from retrieval.store.locations import Location
+from retrieval.store.locations import Location, location_of
 from retrieval.store.objects import Labels, write_objects
 from retrieval.store.upkeep import needs_tidying, tidy
 from retrieval.triangles.layouts import figure_of, without_false_orientations
@@ -70,7 +70,7 @@ def _located(file: Path, roots: list[Path]) -> dict[Location, Scene]:
             raise RetrievalError(f"{file} has no column 'image'; it needs image, label, x and y")
         with blaming(str(file)):
             path = locate(scene.name, roots, [file.parent])
-        location = os.fsencode(path if os.path.isfile(path) else scene.name)
+        location = location_of(path) if os.path.isfile(path) else os.fsencode(scene.name)
         if (other := scenes.setdefault(location, scene)) is not scene:
             raise RetrievalError(f"{file} lists one image twice: {other.name!r} and {scene.name!r}")
     return scenes
@@ -85,7 +85,7 @@ def _tags(
         places = [sheet.parent], roots, [Path()]
         by_path = {locate(scene.name, *places): location for location, scene in scenes.items()}
         for row in read_metadata(sheet, roots):
-            location = by_path.get(row.path, os.fsencode(row.path))
+            location = by_path.get(row.path, location_of(row.path))
             if location in tags:
                 tags[location] = tags[location] | row.values
             else:

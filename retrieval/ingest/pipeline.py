@@ -6,7 +6,6 @@ Each stage pulls from the one before and runs only a little ahead, so memory doe
 the number of files, and the slowest stage sets the pace.
 """
 
-import os
 import re
 import time
 from collections import Counter
@@ -28,6 +27,7 @@ from retrieval.store.database import Database
 from retrieval.store.failures import Failure
 from retrieval.store.images import ids_of
 from retrieval.store.index import Index, load_index
+from retrieval.store.locations import location_of
 from retrieval.workers import one_thread_per_call, ordered_map
 
 # A batch is written when it has this many files or signatures, or is this old.
@@ -71,7 +71,7 @@ class Pipeline:
 
     def _read(self, task: Task) -> Reading:
         index, found = self.index, task.found
-        location = os.fsencode(found.path)
+        location = location_of(found.path)
         try:
             data, inode = read_file(found.path)
         except OSError as error:

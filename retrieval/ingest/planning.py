@@ -29,7 +29,7 @@ from retrieval.store.failures import (
 )
 from retrieval.store.files import FileRow, Metadata, add_tags, rows_at
 from retrieval.store.index import shared_writer
-from retrieval.store.locations import MAX_LOCATION, Location, is_gone
+from retrieval.store.locations import MAX_LOCATION, Location, is_gone, location_of
 from retrieval.store.roots import Roots, add_roots, all_roots
 from retrieval.workers import chunks
 
@@ -79,7 +79,7 @@ class Plan:
         self._shard = Shard.parse(options.shard)
         self._tags = checked_tags(options.tags)
         rows = read_metadata(Path(options.metadata), self._paths) if options.metadata else []
-        self._unused_rows = {os.fsencode(row.path): row for row in rows}
+        self._unused_rows = {location_of(row.path): row for row in rows}
 
     def tasks(self, database: Database) -> Iterator[Task]:
         """Walk the paths, settling on the way all that needs no reading."""
@@ -94,11 +94,11 @@ class Plan:
         """The folders that may go offline: those asked for, mount points and links."""
         folders = set(map(Path, set(map(os.path.dirname, files))))
         folders.update(*(folder.parents for folder in list(folders)))
-        return set(map(os.fsencode, filter(self._is_root, folders)))
+        return set(map(location_of, filter(self._is_root, folders)))
 
     def merge_volumes(self, connection: Connection) -> None:
         """After the walk: join the new files to those that they were seen with."""
-        Roots(connection).merge_volumes(map(os.fsencode, self._folders))
+        Roots(connection).merge_volumes(map(location_of, self._folders))
 
     def fail(self, failure: Failure) -> None:
         log.warning("Skipped %s: %s", failure.path, failure.reason)
@@ -119,7 +119,7 @@ class Plan:
 
     def _is_root(self, folder: Path) -> bool:
         if folder not in self._folders:
-            self._folders[folder] = folder != folder.parent and (
+            self._folders[folder] = folder != Path("/") and (
                 folder in self._named_folders
                 or folder.is_symlink()
                 or os.path.ismount(folder)
@@ -137,7 +137,7 @@ class Plan:
         return [absolute(path) for path in paths if os.fspath(path) not in missing]
 
     def _sort_out(self, database: Database, chunk: list[Found | Skipped]) -> list[Task]:
-        everything = {os.fsencode(found.path): found for found in chunk}
+        everything = {location_of(found.path): found for found in chunk}
         tags = {location: self._take_tags(location) for location in everything}
         ours = {place: found for place, found in everything.items() if place in self._shard}
         tasks, failures, unchanged = [], [], []

@@ -19,7 +19,7 @@ from retrieval.store.former_files import (
 )
 from retrieval.store.images import delete_images, images_without_files
 from retrieval.store.index import load_index, sole_writer
-from retrieval.store.locations import Location, at_or_under, is_gone
+from retrieval.store.locations import Location, at_or_under, is_gone, location_of
 from retrieval.store.roots import Roots, drop_unused_roots
 from retrieval.store.upkeep import build_deferred_indexes, tidy
 from retrieval.workers import chunks
@@ -134,7 +134,7 @@ def _within(connection: Connection, path: str | os.PathLike[str]) -> sql.Composa
     if not os.fspath(path):  # An unset shell variable must not mean the working folder.
         raise RetrievalError("a path is empty; nothing was removed")
     within = sql.SQL("{} OR location = {}").format(
-        at_or_under(os.fsencode(absolute(path))), os.fsencode(path)
+        at_or_under(location_of(absolute(path))), os.fsencode(path)
     )
     if not (
         any(rows_where(connection, within))

@@ -11,6 +11,12 @@ Location = bytes
 MAX_LOCATION = 2000  # A B-tree entry holds about 2,700 bytes.
 
 
+def location_of(path: str | os.PathLike[str]) -> Location:
+    """A path on disk as it is stored: with / between its names, whatever the system writes."""
+    location = os.fsencode(path)
+    return location if os.sep == "/" else location.replace(os.sep.encode(), b"/").rstrip(b"/")
+
+
 def readable(text: Location | str) -> str:
     """Text that PostgreSQL accepts, with bytes that are not UTF-8 written as \\xNN."""
     return os.fsencode(text).decode(errors="backslashreplace")

@@ -55,7 +55,7 @@ class Roots:
     def offline_above(self, location: Location, volume: int | None = None) -> Location | None:
         """The root to mount for a missing file, or None if the file was deleted."""
         parts = location.split(b"/")
-        folders = (b"/".join(parts[:depth]) for depth in range(2, len(parts)))
+        folders = (b"/".join(parts[:depth]) for depth in range(1, len(parts)))
         above = [folder for folder in folders if folder in self._all]
         if not above or (volume is not None and self._is_present(above[-1], volume)):
             return None
