@@ -19,10 +19,10 @@ from synthetic_images import fill_up
 
 from retrieval import Collection
 from retrieval.evaluation.evaluating import scratch_collection
-from retrieval.search.probing import FIRST_DEPTH
+from retrieval.search.probing import PROBING
 from retrieval.store.signatures import look_up, snapshot
 from retrieval.store.statements import statement
-from retrieval.triangles.codes import MAX_DISTANCE
+from retrieval.triangles.calibration import HESSIAN_1
 from retrieval.triangles.signatures import SIGNATURE
 from retrieval.triangles.similarity import Tolerances
 
@@ -71,7 +71,12 @@ def compare(connection: Connection) -> None:
         for key, read in reads.items():
             if key != "K1":
                 point_at_by_image(connection)
-            find = partial(look_up, connection, max_distance=MAX_DISTANCE, most=FIRST_DEPTH)
+            find = partial(
+                look_up,
+                connection,
+                max_distance=HESSIAN_1.max_code_distance,
+                most=PROBING.first_depth,
+            )
             works = [partial(find, probes[:count], Tolerances(12, 24)) for count in PROBES]
             works.append(partial(connection.execute, read, {"id": turn + 1}))
             with snapshot(connection):

@@ -69,8 +69,9 @@ class Bench:
 
     def look_up_ms(self, task):
         """A batch whose decoding and keypoints are remembered from the batch before it."""
-        opened, viewed, retaken = {}, {}, {}
-        open_query, view_of, retakes = query.open_query, query.view_of, triangles.retakes
+        opened, viewed, synthesised = {}, {}, {}
+        open_query, view_of = query.open_query, query.view_of
+        synthesise = triangles.synthesised_views
 
         def remembered(store, key, make):
             return store[key] if key in store else store.setdefault(key, make())
@@ -80,8 +81,8 @@ class Bench:
                 opened, path, lambda: open_query(path, *rest))),
             mock.patch.object(triangles, "view_of", lambda picture, *rest: remembered(
                 viewed, picture, lambda: view_of(picture, *rest))),
-            mock.patch.object(triangles, "retakes", lambda pixels, *rest: remembered(
-                retaken, pixels.ctypes.data, lambda: list(retakes(pixels, *rest)))),
+            mock.patch.object(triangles, "synthesised_views", lambda pixels, *rest: remembered(
+                synthesised, pixels.ctypes.data, lambda: list(synthesise(pixels, *rest)))),
             Collection(self.db, task.name) as collection,
         ):  # fmt: skip
             paths = sorted((task / "queries").iterdir())

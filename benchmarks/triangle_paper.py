@@ -47,13 +47,13 @@ class Trial:
         self.questions = by_truth(task / "collection", task / "queries", task / "truth.json")
 
     def quality(self, method, queries=QUERIES, depth=DEPTH, **options):
-        options = SearchOptions(method, depth, **PARAMETERS | options)
+        options = SearchOptions.of(method=method, top=depth, **PARAMETERS | options)
         return measure(self.searcher, sampled(self.questions, queries), options, jobs=1)
 
     def cost(self, method, **options):
         """Milliseconds of CPU in client and server, and pages touched, to list ten results."""
         queries = [question.query for question in sampled(self.questions, QUERIES)]
-        options = SearchOptions(method, **PARAMETERS | options)
+        options = SearchOptions.of(method=method, **PARAMETERS | options)
         seconds, pages = self._spent()
         list(self.searcher.search_many(queries, options, jobs=1))
         seconds_after, pages_after = self._spent()

@@ -232,4 +232,4 @@ def _scope(options: dict[str, Any]) -> "Scope":
 def _search_options(options: dict[str, Any]) -> SearchOptions:
     for name in options.keys() & {"where", "relations"}:
         options[name] = tuple(_several(options[name]))
-    return SearchOptions(**options)
+    return SearchOptions.of(**options)

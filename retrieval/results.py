@@ -1,5 +1,6 @@
 """What a search returns. `to_dict` gives the JSON of the command line and the HTTP API."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
@@ -59,6 +60,12 @@ class Hit:
     @property
     def match(self) -> bool:
         return self.evidence is not None
+
+
+class TooLittleDetail(Exception):
+    """A query that no picture could be shown to match. An outcome of a search, not a fault."""
+
+    candidates: Sequence[Hit] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

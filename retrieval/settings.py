@@ -2,14 +2,19 @@
 
 import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from retrieval.errors import RetrievalError
 
-# Rises whenever the same pixels would give other keypoints or descriptors.
+# What new collections get. It rises whenever the same pixels would give other keypoints or
+# descriptors, and the earlier versions stay in the table of extractors.
 EXTRACTOR_VERSION = 1
+
+Box = tuple[float, float, float, float]
+"""A rectangle: x, y, width and height, in pixels."""
 
 _MOST_RESULTS = 2**31 - 1  # as many as there are ids
 
@@ -87,7 +92,7 @@ class IndexSettings:
     detail: Detail = Detail.NORMAL
     """The preset that the other fields came from."""
     extractor_version: int = EXTRACTOR_VERSION
-    """The extractor that made the stored keypoints; queries must use the same one."""
+    """With `extractor`, what describes every picture and query. It never changes."""
     pixels: int = 500_000
     """Larger pictures are reduced to this area before keypoints are looked for."""
     keypoints: int = 1000
@@ -106,20 +111,17 @@ class IndexSettings:
         return _PRESETS[Detail(detail)]
 
     def changed(self, detail: str | None, selection: str | None) -> "IndexSettings":
-        """Today's form of these settings, with another detail or selection if one is given."""
+        """Today's preset for these settings, with another detail or selection if one is given.
+
+        The extractor and its version stay, because a reindex keeps the stored descriptors of
+        images whose files are gone, and those of two versions do not match.
+        """
         return replace(
             self.for_detail(detail or self.detail),
             extractor=self.extractor,
+            extractor_version=self.extractor_version,
             selection=str(Selection.parse(self.selection if selection is None else selection)),
         )
-
-    def require_todays_extractor(self) -> None:
-        """Keypoints of another version would silently fail to match."""
-        if self.extractor_version != EXTRACTOR_VERSION:
-            raise RetrievalError(
-                "the collection's keypoints are from another version of retrieval; "
-                "run `retrieval reindex`"
-            )
 
     def require_pixels(self) -> None:
         if self.extractor == Extractor.OBJECTS:
@@ -145,28 +147,19 @@ _PRESETS = {
 }
 
 
-@dataclass(frozen=True)
-class SearchOptions:
-    """How one search runs. None of these needs a new index."""
+class Tolerances(NamedTuple):
+    """How far two signatures may differ (Eq. 4 of the Δ-TSR paper)."""
 
-    method: str = "triangles"
-    """A name in `retrieval.search.methods.METHODS`."""
-    top: int = 10
-    """The most results to list."""
-    candidates: bool = False
-    """Also list the unverified rest of the ranking."""
-    region: tuple[float, float, float, float] | None = None
-    """Search for this x, y, width and height of the query, in its original pixels."""
-    where: tuple[str, ...] = ()
-    """Conditions on metadata, such as `split=train` or `year>=2020`; all must hold."""
-    under: str | Path | None = None
-    """Keep only files in this folder or below it."""
-    relations: tuple[Relation, ...] = ()
-    """Keep only matches with one of these relations; empty keeps all."""
-    angle_tolerance: int = 12
-    """δa: how far a triangle's angles may differ, in degrees."""
-    orientation_tolerance: int = 24
-    """δo: how far its points' relative orientations may differ, in degrees."""
+    angle: int
+    """δa, in degrees."""
+    orientation: int
+    """δo, in degrees."""
+
+
+@dataclass(frozen=True)
+class PaperOptions:
+    """The options of the methods that are there for comparison with the papers."""
+
     selection: str | None = None
     """The query's triangles in the Δ-TSR paper's methods; by default, chosen as stored ones are."""
     degree: int = 4
@@ -181,6 +174,45 @@ class SearchOptions:
             raise RetrievalError(f"--degree is 3 to 16, not {self.degree}")
         if not 1 <= self.theta_classes <= 90:
             raise RetrievalError(f"--theta-classes is 1 to 90, not {self.theta_classes}")
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    """How one search runs. None of these needs a new index."""
+
+    method: str = "triangles"
+    """A name in `retrieval.search.methods.METHODS`."""
+    top: int = 10
+    """The most results to list."""
+    candidates: bool = False
+    """Also list the unverified rest of the ranking."""
+    region: Box | None = None
+    """Search for this box of the query, in its original pixels."""
+    where: tuple[str, ...] = ()
+    """Conditions on metadata, such as `split=train` or `year>=2020`; all must hold."""
+    under: str | Path | None = None
+    """Keep only files in this folder or below it."""
+    relations: tuple[Relation, ...] = ()
+    """Keep only matches with one of these relations; empty keeps all."""
+    angle_tolerance: int = 12
+    """δa: how far a triangle's angles may differ, in degrees."""
+    orientation_tolerance: int = 24
+    """δo: how far its points' relative orientations may differ, in degrees."""
+    papers: PaperOptions = field(default_factory=PaperOptions)
+    """What only the papers' methods read."""
+
+    @classmethod
+    def of(cls, **keywords: Any) -> "SearchOptions":
+        """Options from one flat set of keywords: these fields and those of `PaperOptions`."""
+        names = keywords.keys() & {each.name for each in fields(PaperOptions)}
+        papers = PaperOptions(**{name: keywords.pop(name) for name in names})
+        return cls(**keywords, papers=papers)
+
+    @property
+    def tolerances(self) -> Tolerances:
+        return Tolerances(self.angle_tolerance, self.orientation_tolerance)
+
+    def __post_init__(self) -> None:
         if not 1 <= self.top <= _MOST_RESULTS:
             raise RetrievalError(f"--top is 1 to {_MOST_RESULTS:,}, not {self.top}")
         if self.region and not (
@@ -195,3 +227,14 @@ class SearchOptions:
         for tolerance in (self.angle_tolerance, self.orientation_tolerance):
             if not 0 <= tolerance <= 180:
                 raise RetrievalError(f"a tolerance is 0 to 180 degrees, not {tolerance}")
+
+
+def parse_box(text: str | None) -> Box | None:
+    """The box that the command line and the HTTP API spell X,Y,W,H, or None for no text."""
+    if text is None:
+        return None
+    try:
+        x, y, width, height = map(float, text.split(","))
+    except ValueError:
+        raise RetrievalError(f"--region {text}: give four numbers, X,Y,W,H") from None
+    return x, y, width, height

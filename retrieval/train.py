@@ -1,6 +1,7 @@
 """Rewrites the shipped projection and words: `python -m retrieval.train FOLDER`.
 
-Stored descriptors depend on the projection, so a new one needs a new EXTRACTOR_VERSION.
+Stored descriptors depend on the projection, so first give the table of extractors a new version
+with files of its own, and raise EXTRACTOR_VERSION.
 """
 
 from pathlib import Path
@@ -11,18 +12,20 @@ import typer
 from retrieval.pictures.decoding import decode
 from retrieval.pictures.discovery import find_pictures
 from retrieval.settings import IndexSettings
-from retrieval.triangles import descriptors, vocabulary
-from retrieval.triangles.keypoints import find_keypoints
+from retrieval.triangles.extractors import extract, extractor_of
 from retrieval.triangles.training import train_projection, train_vocabulary
 
 
 def train(folder: Path, words: int = 1024) -> None:
+    """Train the newest extractor's projection, and so many words, on a folder of photographs."""
     settings = IndexSettings()
+    extractor = extractor_of(settings)
+    assert extractor.projection_file and extractor.words_file
     files = [found.path.read_bytes() for found in find_pictures([folder])]
     pictures = [decode(data, settings.pixels).pixels for data in files]
-    np.save(descriptors.SHIPPED_PROJECTION, train_projection(pictures))
-    keypoints = np.concatenate([find_keypoints(pixels, settings) for pixels in pictures])
-    vocabulary.SHIPPED_WORDS.write_bytes(train_vocabulary(keypoints, words).to_bytes())
+    np.save(extractor.projection_file, train_projection(pictures))
+    keypoints = np.concatenate([extract(pixels, settings) for pixels in pictures])
+    extractor.words_file.write_bytes(train_vocabulary(keypoints, words).to_bytes())
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from retrieval.cli.paper_options import (
     WordsOption,
 )
 from retrieval.errors import RetrievalError
-from retrieval.settings import Detail, SearchOptions
+from retrieval.settings import Detail, PaperOptions, SearchOptions
 
 
 def register(app: typer.Typer) -> None:
@@ -62,8 +62,8 @@ def evaluate(
     orientation_tolerance: Annotated[
         int, typer.Option(metavar="DEGREES", help="δo, as for search.")
     ] = SearchOptions.orientation_tolerance,
-    degree: DegreeOption = SearchOptions.degree,
-    theta_classes: ThetaClassesOption = SearchOptions.theta_classes,
+    degree: DegreeOption = PaperOptions.degree,
+    theta_classes: ThetaClassesOption = PaperOptions.theta_classes,
     jobs: JobsOption = None,
     format: FormatOption = Format.TABLE,
     db: DbOption = None,

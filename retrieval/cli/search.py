@@ -31,8 +31,7 @@ from retrieval.cli.paper_options import DegreeOption, QuerySelectionOption, Thet
 from retrieval.errors import RetrievalError, cause_of
 from retrieval.results import Comparison, Status
 from retrieval.search.methods import METHODS, method_named
-from retrieval.search.region_text import parse_region
-from retrieval.settings import Relation, SearchOptions
+from retrieval.settings import PaperOptions, Relation, SearchOptions, parse_box
 
 
 def _html(path: Path | None) -> Path | None:
@@ -94,8 +93,8 @@ def search(
         int, typer.Option(metavar="DEGREES", help="δo: how far its orientations may differ.")
     ] = SearchOptions.orientation_tolerance,
     selection: QuerySelectionOption = None,
-    degree: DegreeOption = SearchOptions.degree,
-    theta_classes: ThetaClassesOption = SearchOptions.theta_classes,
+    degree: DegreeOption = PaperOptions.degree,
+    theta_classes: ThetaClassesOption = PaperOptions.theta_classes,
     draw: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Draw the evidence for each result.")
     ] = None,
@@ -115,7 +114,7 @@ def search(
     if not queries and not id:
         raise RetrievalError("name a picture, a folder, - for standard input, or --id N")
     sources: list = [*query_sources(queries or []), *(id or [])]
-    box = parse_region(region)
+    box = parse_box(region)
     if method_named(method).symbolic:
         from retrieval.search.scenes import each_scene
 
@@ -175,7 +174,7 @@ def compare(
     """
     from retrieval.search import comparison
 
-    first, second, box = _file(a), _file(b), parse_region(region)
+    first, second, box = _file(a), _file(b), parse_box(region)
     found = comparison.compare(first, second, region=box)
     _print_comparison(found, format)
     if draw:

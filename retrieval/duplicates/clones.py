@@ -6,15 +6,18 @@ import cv2
 import numpy as np
 
 from retrieval.duplicates.pairing import TOLERANCES
-from retrieval.settings import Relation
+from retrieval.settings import Box, Relation
 from retrieval.store.index import Index
 from retrieval.store.matches import Match, MatchKey
 from retrieval.triangles.alignment import Alignment, alignments
+from retrieval.triangles.calibration import Calibration
+from retrieval.triangles.codes import code_distances
+from retrieval.triangles.extractors import extractor_of
 from retrieval.triangles.indexing import Constellation
 from retrieval.triangles.shortlist import seeds_of
 from retrieval.triangles.similarity import pairs_within
-from retrieval.triangles.verification import THRESHOLD, Verdict, evidence_of, judge
-from retrieval.triangles.views import Box, View
+from retrieval.triangles.verification import VERIFICATION, Verdict, evidence_of, judge
+from retrieval.triangles.views import View
 
 _PROBES = 4  # for each triangle that an image stores
 _ATTEMPTS = 12  # seeds grown in one picture, and so the most clones listed for it
@@ -26,38 +29,40 @@ _MOST_TOUCHING = 0.01  # of the pairs; a symmetrical thing meets its mirror imag
 
 
 def find_clones(image_id: int, view: View, index: Index) -> list[Match]:
+    """A match of the stored image with itself for each area that appears in it twice."""
     # That a point occurs twice is what is being looked for, so only further repeats count.
-    view = view._replace(points=view.points._replace(repeats=(view.points.repeats - 1).clip(1)))
+    burstiness = (view.points.burstiness - 1).clip(1)
+    view = view._replace(points=view.points._replace(burstiness=burstiness))
+    calibration = extractor_of(index.settings).calibration
     found: list[Match] = []
     explained = np.zeros(len(view.places), bool)
-    for alignment in _alignments(view, _seeds(view, index)):
+    for alignment in _alignments(view, _seeds(view, index), calibration):
         ours, theirs = alignment.query_rows, alignment.image_rows
         is_known = min(explained[ours].mean(), explained[theirs].mean()) > 0.5
-        verdict = judge(alignment, view, view)
+        verdict = judge(alignment, view, view, calibration)
         if is_known or not _is_copy(verdict, view):
             continue
         explained[ours] = explained[theirs] = True
-        region = _box(view, ours)
-        sim = _similarity(view.within(region), view.within(_box(view, theirs)), index)
+        box = _box(view, ours)
+        sim = _similarity(view.within(box), view.within(_box(view, theirs)), index)
         verdict = verdict._replace(relation=Relation.SHARED_PART)
-        evidence = evidence_of(verdict, view._replace(box=region), view, sim)
-        found.append(Match(MatchKey(image_id, image_id, len(found) + 1), evidence, [*region]))
+        evidence = evidence_of(verdict, view._replace(box=box), view, sim)
+        found.append(Match(MatchKey(image_id, image_id, len(found) + 1), evidence, [*box]))
     return found
 
 
 def _seeds(view: View, index: Index) -> np.ndarray:
     """Pairs of like triangles in different places, the closest codes first."""
-    constellation = Constellation(view.points, index.vocabulary)
+    constellation = _constellation(view, index)
     probes = constellation.probes(_PROBES * index.settings.triangles, TOLERANCES.angle).signatures
     every = constellation.stored(len(constellation.triangles.corners))
     probed, hit = pairs_within(probes, every, TOLERANCES)
-    differing = probes["code"][probed] ^ every["code"][hit]
-    order = np.argsort(np.unpackbits(differing.view(np.uint8)).reshape(-1, 64).sum(axis=1))
+    order = np.argsort(code_distances(probes["code"][probed], every["code"][hit]))
     seeds = seeds_of(probes[probed[order]], every[hit[order]])
     return seeds[_are_apart(view, seeds[:, 0], seeds[:, 1]).all(axis=1)]
 
 
-def _alignments(view: View, seeds: np.ndarray) -> Iterator[Alignment]:
+def _alignments(view: View, seeds: np.ndarray, calibration: Calibration) -> Iterator[Alignment]:
     """Grow each seed between the two sides of a line that parts its triangles.
 
     On the whole picture, it would slide into the alignment of each point with itself.
@@ -71,7 +76,7 @@ def _alignments(view: View, seeds: np.ndarray) -> Iterator[Alignment]:
         is_there[seed[0]], is_there[seed[1]] = False, True
         near, far = np.flatnonzero(~is_there), np.flatnonzero(is_there)
         own = np.array([[np.searchsorted(near, seed[0]), np.searchsorted(far, seed[1])]])
-        for grown in alignments(view.points.take(near), view.points.take(far), own, 1):
+        for grown in alignments(view.points.take(near), view.points.take(far), own, 1, calibration):
             alike = grown.cosines >= _ALIKE
             ours, theirs = near[grown.query_rows[alike]], far[grown.image_rows[alike]]
             partners = np.full(len(view.places), -1)
@@ -84,7 +89,7 @@ def _alignments(view: View, seeds: np.ndarray) -> Iterator[Alignment]:
 def _is_copy(verdict: Verdict, view: View) -> bool:
     _, ours, theirs, cosines = verdict.alignment
     likeness, touching = np.median(cosines), 1 - _are_apart(view, ours, theirs).mean()
-    needed = THRESHOLD / 2 if likeness >= _EXACT else THRESHOLD
+    needed = VERIFICATION.threshold / (2 if likeness >= _EXACT else 1)
     return bool(likeness >= _COPIED and verdict.strength >= needed and touching <= _MOST_TOUCHING)
 
 
@@ -100,5 +105,9 @@ def _box(view: View, rows: np.ndarray) -> Box:
 
 def _similarity(ours: View, theirs: View, index: Index) -> float:
     count = index.settings.triangles
-    stored = Constellation(theirs.points, index.vocabulary).stored(count)
-    return Constellation(ours.points, index.vocabulary).similarity(stored, count, TOLERANCES)
+    stored = _constellation(theirs, index).stored(count)
+    return _constellation(ours, index).similarity(stored, count, TOLERANCES)
+
+
+def _constellation(view: View, index: Index) -> Constellation:
+    return Constellation(view.points, index.vocabulary, extractor_of(index.settings).calibration)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 
-import numpy as np
 from psycopg import Connection, errors
 
 from retrieval.duplicates.clones import find_clones
@@ -12,6 +11,7 @@ from retrieval.duplicates.ledger import Ledger
 from retrieval.duplicates.pairing import find_partners
 from retrieval.duplicates.scope import Scope, Sweep
 from retrieval.errors import RetrievalError
+from retrieval.search.probing import Allowed
 from retrieval.store.database import Database
 from retrieval.store.duplicate_searches import (
     Waiting,
@@ -98,10 +98,12 @@ class _Sweeper:
         self, database: Database, connection: Connection, index: Index, sweep: Sweep
     ) -> None:
         self.database, self.connection, self.index, self.sweep = database, connection, index, sweep
-        self.allowed: np.ndarray | None = None
+        self.allowed: Allowed | None = None
         self.ledger = Ledger([])
         if sweep.theirs is not None:
-            self.allowed = allowed_images(connection, sweep.theirs)
+            with snapshot(connection):
+                ids = allowed_images(connection, sweep.theirs)
+                self.allowed = Allowed.read(connection, index.settings, ids)
             self.ledger = Ledger(read_links(connection, sweep.ours, sweep.theirs))
 
     def search(self, image: Waiting) -> _Outcome:
@@ -110,6 +112,7 @@ class _Sweeper:
         if self.ledger.is_covered(id):
             return _Outcome([id])
         with self.database.connection() as connection, snapshot(connection):
+            self._require_same_index(connection)  # or signatures in memory would not fit keypoints
             view = read_views(connection, [id]).get(id)
             if view is None:  # removed since it was listed
                 return _Outcome([id])
@@ -121,10 +124,13 @@ class _Sweeper:
 
     def write(self, batch: list[_Outcome]) -> None:
         with shared_writer(self.connection):
-            if not self.index.is_current(self.connection):
-                raise RetrievalError("the index was rebuilt meanwhile; run `duplicates` again")
+            self._require_same_index(self.connection)
             add_matches(self.connection, [match for each in batch for match in each.matches])
             mark_done(self.connection, self.sweep.name, [id for each in batch for id in each.done])
+
+    def _require_same_index(self, connection: Connection) -> None:
+        if not self.index.is_current(connection):
+            raise RetrievalError("the index was rebuilt meanwhile; run `duplicates` again")
 
     def mend(self) -> None:
         """An image that was removed during the run may have stood in for its partners."""

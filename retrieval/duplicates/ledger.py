@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from threading import Lock
 
-from retrieval.duplicates.linking import Partition, is_firm
+from retrieval.duplicates.linking import UnionFind, is_firm
 from retrieval.settings import Relation
 from retrieval.store.matches import Link
 
@@ -18,7 +18,7 @@ class Ledger:
 
     def __init__(self, links: Iterable[Link]) -> None:
         self.partners: defaultdict[int, set[int]] = defaultdict(set)
-        self._groups = Partition()
+        self._groups = UnionFind()
         self._shared_parts: Counter[int] = Counter()
         self._covered: set[int] = set()
         self._lock = Lock()
@@ -31,7 +31,7 @@ class Ledger:
         known = self.partners.get(image_id, ())
         for other in candidates:
             with self._lock:
-                group, size = self._groups.root(other), self._groups.size(other)
+                group, size = self._groups.find(other), self._groups.size(other)
             if other == image_id:
                 continue
             taken[group] += 1
@@ -69,4 +69,4 @@ class Ledger:
         if link.relation == Relation.SHARED_PART:
             self._shared_parts.update((a, b))
         if is_firm(link) and not link.dismissed:
-            self._groups.join(a, b)
+            self._groups.union(a, b)

@@ -11,23 +11,24 @@ LARGE_PART = 0.25  # of a picture; a watermark or a logo takes up less
 LARGE_OVERLAP_SIM = 0.15
 
 
-class Partition:
+class UnionFind:
     """Disjoint sets of images. An image that was never joined to another is a set of its own."""
 
     def __init__(self) -> None:
         self._parents: dict[int, int] = {}
         self._sizes: dict[int, int] = {}
 
-    def root(self, image_id: int) -> int:
+    def find(self, image_id: int) -> int:
+        """The image that stands for this one's set."""
         while image_id in self._parents:
             image_id = self._parents[image_id]
         return image_id
 
     def size(self, image_id: int) -> int:
-        return self._sizes.get(self.root(image_id), 1)
+        return self._sizes.get(self.find(image_id), 1)
 
-    def join(self, a: int, b: int) -> None:
-        smaller, larger = sorted((self.root(a), self.root(b)), key=self.size)
+    def union(self, a: int, b: int) -> None:
+        smaller, larger = sorted((self.find(a), self.find(b)), key=self.size)
         if smaller != larger:
             self._sizes[larger] = self.size(larger) + self._sizes.pop(smaller, 1)
             self._parents[smaller] = larger
@@ -41,26 +42,26 @@ def is_firm(link: Link) -> bool:
     return is_large and (link.relation != Relation.SHARED_PART or link.sim >= LARGE_OVERLAP_SIM)
 
 
-def partition_by(links: Sequence[Link]) -> Partition:
+def linked_sets(links: Sequence[Link]) -> UnionFind:
     """Firm links join groups. So does a small crop, unless it lies in several groups.
 
     A logo's own file is inside every picture that bears the logo, and must not unite them.
     """
-    partition = Partition()
+    sets = UnionFind()
     for link in filter(is_firm, links):
-        partition.join(link.key.image_id, link.key.other_id)
+        sets.union(link.key.image_id, link.key.other_id)
 
     wholes: defaultdict[int, set[int]] = defaultdict(set)
     shares: dict[int, float] = {}
     for link in links:
         if link.relation in (Relation.INSIDE, Relation.CONTAINS):
             part, whole = link.key[:2] if link.relation == Relation.INSIDE else link.key[1::-1]
-            part = partition.root(part)
+            part = sets.find(part)
             wholes[part].add(whole)
             shares[part] = min(shares.get(part, 1.0), link.query_coverage, link.image_coverage)
     # Larger parts first: a crop of a crop then finds that its wholes are one group.
     for part in sorted(wholes, key=lambda part: -shares[part]):
-        others = {partition.root(whole) for whole in wholes[part]} - {partition.root(part)}
+        others = {sets.find(whole) for whole in wholes[part]} - {sets.find(part)}
         if len(others) == 1:
-            partition.join(part, others.pop())
-    return partition
+            sets.union(part, others.pop())
+    return sets

@@ -9,7 +9,7 @@ import numpy as np
 from psycopg import Connection
 
 from retrieval.duplicates.groups import Group, Member, Pair
-from retrieval.duplicates.linking import partition_by
+from retrieval.duplicates.linking import linked_sets
 from retrieval.duplicates.members import Files
 from retrieval.duplicates.scope import Scope
 from retrieval.results import Evidence
@@ -112,14 +112,14 @@ class Groups(Sequence[Group]):
 
 
 def _outlines(links: list[Link], copies: dict[int, int]) -> list[_Outline]:
-    partition = partition_by(links)
+    sets = linked_sets(links)
     groups: defaultdict[int, _Outline] = defaultdict(_Outline)
     lone: defaultdict[frozenset[int], _Outline] = defaultdict(_Outline)
     for link in links:
-        ours, theirs = map(partition.root, link.key[:2])
+        ours, theirs = map(sets.find, link.key[:2])
         (groups[ours] if ours == theirs else lone[frozenset(link.key[:2])]).links.append(link)
     for id, count in copies.items():
-        groups[partition.root(id)].copies[id] = count
+        groups[sets.find(id)].copies[id] = count
     ordered = sorted(groups.values(), key=lambda group: (-group.size, min(group.image_ids)))
     for number, group in enumerate(ordered, 1):
         group.number = number

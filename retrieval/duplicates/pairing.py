@@ -7,22 +7,22 @@ from psycopg import Connection
 
 from retrieval.duplicates.ledger import Ledger
 from retrieval.search.matching import Candidate, Matcher
-from retrieval.search.probing import Prober
+from retrieval.search.probing import Allowed, Prober
 from retrieval.settings import Relation, SearchOptions
 from retrieval.store.duplicate_searches import Waiting
 from retrieval.store.index import Index
 from retrieval.store.matches import Match, MatchKey
 from retrieval.store.signatures import read_signatures
 from retrieval.triangles.alignment import Alignment
+from retrieval.triangles.extractors import extractor_of
 from retrieval.triangles.indexing import Constellation
 from retrieval.triangles.keypoints import Points
 from retrieval.triangles.shortlist import Shortlist
-from retrieval.triangles.similarity import Tolerances
 from retrieval.triangles.verification import Verdict, evidence_of
 from retrieval.triangles.views import View
 from retrieval.workers import chunks
 
-TOLERANCES = Tolerances(SearchOptions.angle_tolerance, SearchOptions.orientation_tolerance)
+TOLERANCES = SearchOptions().tolerances
 
 _PROBES = 1.3  # for each triangle that an image stores
 _MIN_VOTES = 0.8  # above a search's, since most images have nothing to find
@@ -36,12 +36,12 @@ class _PairMatcher(Matcher):
     image_id: int
     ledger: Ledger
 
-    def verify_shortlist(self, shortlist: Shortlist, lent: Points | None) -> None:
+    def verify_shortlist(self, shortlist: Shortlist, expansion: Points | None) -> None:
         """Go on for as long as there are whole matches. Shared parts could go on for ever."""
         shortlist = shortlist.down_to(_MIN_VOTES)
         for ids in chunks(self.ledger.worth_verifying(self.image_id, shortlist.ids), _ROUND):
             shortlist.ids = ids
-            super().verify_shortlist(shortlist, lent)
+            super().verify_shortlist(shortlist, expansion)
             has_whole = any(self.matches[id].verdict.is_whole for id in self.matches.keys() & ids)
             if not has_whole or len(self.matches) >= _MOST_PARTNERS:
                 return
@@ -52,21 +52,23 @@ def find_partners(
     index: Index,
     image: Waiting,
     view: View,
-    allowed: np.ndarray | None,
+    allowed: Allowed | None,
     ledger: Ledger,
 ) -> list[Match]:
     """Two matches for each partner: the image in it, and it in the image.
 
     When every image is looked for, a pair has two chances, and one look-up is enough.
     """
-    constellation = Constellation(view.points, index.vocabulary)
+    constellation = Constellation(
+        view.points, index.vocabulary, extractor_of(index.settings).calibration
+    )
     prober = Prober(connection, index.settings, TOLERANCES, allowed)
     matcher = _PairMatcher(
         prober, view, constellation, _ROUND, image_id=image.image_id, ledger=ledger
     )
-    matcher.glance(_PROBES)
+    matcher.first_pass(_PROBES)
     if image.thorough:
-        matcher.widen()
+        matcher.wide_pass()
     partners = _kept(matcher.matches, ledger.room_for_shared_parts(image.image_id))
     if not partners:
         return []

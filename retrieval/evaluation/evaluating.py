@@ -59,7 +59,7 @@ def evaluate(
         if value is not None and value < 1:
             raise RetrievalError(f"--{name} must be at least 1, not {value}")
     how = IngestOptions(**{"jobs": jobs, **(ingest_options or {})})
-    options = SearchOptions(**{"top": max(depth, top), **(search_options or {})})
+    options = SearchOptions.of(**{"top": max(depth, top), **(search_options or {})})
     for method in methods:
         method_named(method).require(how.settings())
     folders = Path(pictures), Path(queries) if queries else None

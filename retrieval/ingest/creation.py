@@ -13,6 +13,7 @@ from retrieval.settings import Extractor, IndexSettings, Strategy
 from retrieval.store.database import Database
 from retrieval.store.index import Index, ensure_index, has_index, load_index
 from retrieval.store.schema import ensure_schema
+from retrieval.triangles.extractors import default_vocabulary, extract, extractor_of
 
 if TYPE_CHECKING:
     import numpy as np
@@ -59,7 +60,7 @@ def _require_agreement(index: Index, wanted: IndexSettings, options: IngestOptio
                 f"option out, or {'use another --collection' if name == 'extractor' else remedy}"
             )
     if not options.objects:
-        index.settings.require_todays_extractor()
+        extractor_of(index.settings)  # Refuses an unknown one before any file is read.
 
 
 def _rehearse(settings: IndexSettings, options: IngestOptions, paths: Paths) -> "Vocabulary | None":
@@ -69,14 +70,13 @@ def _rehearse(settings: IndexSettings, options: IngestOptions, paths: Paths) -> 
         return None
     import numpy as np
 
-    from retrieval.triangles.figures import stored_rows
+    from retrieval.triangles.indexing import stored_rows
     from retrieval.triangles.keypoints import KEYPOINT
     from retrieval.triangles.training import train_vocabulary
-    from retrieval.triangles.vocabulary import Vocabulary
 
     count = max(_TRAINING_PICTURES, (options.words or 0) // 20) if trains else _TRIAL_PICTURES
     sample = list(_sample(paths, options.exclude, count, settings))
-    vocabulary = Vocabulary.default()
+    vocabulary = default_vocabulary(settings)
     for keypoints, width, height in sample[:_TRIAL_PICTURES]:
         stored_rows(keypoints, width, height, vocabulary, settings)
     if trains:
@@ -93,7 +93,6 @@ def _sample(
     from retrieval.pictures.decoding import decode
     from retrieval.pictures.discovery import Found
     from retrieval.pictures.reading import read_file
-    from retrieval.triangles.extractors import extract
 
     files = [found.path for found in find_pictures(paths, exclude) if isinstance(found, Found)]
     for file in random.Random(0).sample(files, min(count, len(files))):

@@ -8,7 +8,7 @@ from retrieval.pictures.decoding import Picture
 from retrieval.regions.graph import RegionGraph, describe_regions
 from retrieval.store.index import Index
 from retrieval.triangles.extractors import extract
-from retrieval.triangles.figures import stored_rows
+from retrieval.triangles.indexing import stored_rows
 
 
 @dataclass(frozen=True, eq=False)

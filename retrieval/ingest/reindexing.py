@@ -25,7 +25,7 @@ from retrieval.store.index import load_index, replace_index, sole_writer
 from retrieval.store.statements import statement
 from retrieval.store.upkeep import build_deferred_indexes, compact, tidy
 from retrieval.triangles.extractors import extract
-from retrieval.triangles.figures import stored_rows
+from retrieval.triangles.indexing import stored_rows
 from retrieval.triangles.keypoints import KEYPOINT
 from retrieval.triangles.training import train_vocabulary
 from retrieval.triangles.vocabulary import Vocabulary
@@ -103,8 +103,7 @@ def reindex(
 
 
 def _needs_pixels(old: IndexSettings, new: IndexSettings) -> bool:
-    same_points = (old.extractor_version, old.pixels) == (new.extractor_version, new.pixels)
-    return not same_points or new.keypoints > old.keypoints
+    return new.pixels != old.pixels or new.keypoints > old.keypoints
 
 
 def _train(connection: Connection, words: int) -> Vocabulary:

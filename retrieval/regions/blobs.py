@@ -33,6 +33,7 @@ class BlobVocabulary:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "BlobVocabulary":
+        """The vocabulary that `to_bytes` wrote."""
         arrays = {key: array.astype(np.float32) for key, array in np.load(io.BytesIO(data)).items()}
         quantisers = {
             name: Quantiser(*(arrays[f"{name}.{part.name}"] for part in fields(Quantiser)))
@@ -41,7 +42,7 @@ class BlobVocabulary:
         return cls(arrays["centres"], arrays["weights"], **quantisers)
 
     def to_bytes(self) -> bytes:
-        """Rounds to float16."""
+        """An .npz file of the arrays, rounded to float16."""
         arrays = {"centres": self.centres, "weights": self.weights}
         for name in _QUANTISERS:
             arrays |= {f"{name}.{part}": array for part, array in vars(getattr(self, name)).items()}

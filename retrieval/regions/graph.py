@@ -21,7 +21,7 @@ REGION = np.dtype(
         ("neighbours", "<u4"),  # bit r is set if region r touches this one
         ("area", "<f4"),  # a share of the picture
         ("centre", "<f4", 2),  # x and y, as shares of the picture's width and height
-        ("box", "<f4", 4),  # left, top, right and bottom, likewise
+        ("bounds", "<f4", 4),  # left, top, right and bottom, likewise
         ("colour", "u1", 3),  # mean red, green and blue
         ("parent", "i1"),  # the region around this one, or NO_PARENT
     ]
@@ -52,6 +52,7 @@ class GraphStack:
 
     @classmethod
     def from_sizes(cls, regions: np.ndarray, sizes: Sequence[int]) -> "GraphStack":
+        """A stack of REGION rows in which the graphs have so many regions each."""
         return cls(regions, np.cumsum([0, *sizes]))
 
     def __len__(self) -> int:
@@ -75,7 +76,7 @@ def describe_regions(pixels: np.ndarray, blob_vocabulary: BlobVocabulary) -> Reg
 def label_regions(
     regions: np.ndarray, features: np.ndarray, summary: np.ndarray, vocabulary: BlobVocabulary
 ) -> RegionGraph:
-    """All that depends on the vocabulary, which needs no pixels."""
+    """The graph of measured regions, with their blobs and keys. It needs no pixels."""
     regions = regions.copy()
     regions["blob"] = vocabulary.label(features)
     region_looks = looks(features, regions["colour"], vocabulary.weights)
@@ -84,7 +85,7 @@ def label_regions(
 
 def pixel_boxes(regions: np.ndarray, sizes: ArrayLike) -> np.ndarray:
     """Each region's x, y, width and height, in pictures of these widths and heights."""
-    edges = regions["box"].astype(np.float64) * np.tile(sizes, 2)
+    edges = regions["bounds"].astype(np.float64) * np.tile(sizes, 2)
     # Outwards, so that no box is empty; the margin absorbs float32's rounding.
     corner, end = np.floor(edges[:, :2] + 0.01), np.ceil(edges[:, 2:] - 0.01)
     return np.hstack([corner, np.maximum(end - corner, 1)]).astype(np.int32)
@@ -94,14 +95,14 @@ def measure_regions(pixels: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray,
     """The regions of a segmented picture, as yet without blobs, and their features."""
     count = int(labels.max()) + 1
     extent = np.array(labels.shape[::-1])
-    sums, boxes = _sums_and_boxes(pixels, labels, count)
+    sums, bounds = _sums_and_bounds(pixels, labels, count)
     sizes = sums[:, :1]
     centres = sums[:, 1:3] / sizes
 
     regions = np.zeros(count, REGION)
     regions["area"] = sizes[:, 0] / labels.size
     regions["centre"] = (centres + 0.5) / extent
-    regions["box"] = boxes / np.tile(extent, 2)
+    regions["bounds"] = bounds / np.tile(extent, 2)
     regions["colour"] = np.rint(sums[:, 3:] / sizes)
     regions["neighbours"] = neighbours = find_neighbours(labels, count)
     regions["parent"] = find_parents(labels, neighbours)
@@ -109,24 +110,24 @@ def measure_regions(pixels: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray,
 
 
 @kernel
-def _sums_and_boxes(
+def _sums_and_bounds(
     pixels: np.ndarray, labels: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each region's sums of 1, x, y, red, green and blue, and its box in pixels."""
+    """Each region's sums of 1, x, y, red, green and blue, and its bounds in pixels."""
     height, width = labels.shape
     sums = np.zeros((count, 6), np.int64)
-    boxes = np.zeros((count, 4), np.int64)
+    bounds = np.zeros((count, 4), np.int64)
     for y in range(height):
         for x in range(width):
             region = labels[y, x]
             if sums[region, 0] == 0:
-                boxes[region, 0], boxes[region, 1] = x, y
-            boxes[region, 0] = min(boxes[region, 0], x)
-            boxes[region, 2] = max(boxes[region, 2], x + 1)
-            boxes[region, 3] = y + 1
+                bounds[region, 0], bounds[region, 1] = x, y
+            bounds[region, 0] = min(bounds[region, 0], x)
+            bounds[region, 2] = max(bounds[region, 2], x + 1)
+            bounds[region, 3] = y + 1
             sums[region, 0] += 1
             sums[region, 1] += x
             sums[region, 2] += y
             for channel in range(3):
                 sums[region, 3 + channel] += pixels[y, x, channel]
-    return sums, boxes
+    return sums, bounds

@@ -4,10 +4,10 @@ import numpy as np
 
 from retrieval.regions.topology import NO_PARENT, adjacency_matrix
 
-Box = tuple[float, float, float, float]
+Bounds = tuple[float, float, float, float]
 """Left, top, right and bottom, as shares of a picture's width and height."""
 
-WHOLE: Box = (0, 0, 1, 1)
+WHOLE: Bounds = (0, 0, 1, 1)
 
 _INSIDE = 0.8
 """How much of a region's own box must lie in the box."""
@@ -16,9 +16,9 @@ _CONTEXT = 3
 """A stored picture is segmented whole, so a box is segmented with this many times its side."""
 
 
-def surroundings(box: Box) -> Box:
+def surroundings(bounds: Bounds) -> Bounds:
     """The part of the picture to segment: all of it, unless the box would be too small to see."""
-    start, end = np.array(box[:2]), np.array(box[2:])
+    start, end = np.array(bounds[:2]), np.array(bounds[2:])
     if np.prod(end - start) * _CONTEXT**2 > 0.5:
         return WHOLE
     extent = np.minimum((end - start) * _CONTEXT, 1)
@@ -26,23 +26,25 @@ def surroundings(box: Box) -> Box:
     return (*corner, *corner + extent)
 
 
-def placed(regions: np.ndarray, part: Box) -> np.ndarray:
+def placed(regions: np.ndarray, part: Bounds) -> np.ndarray:
     """The regions of a part of a picture, in shares of the whole."""
     corner, extent = np.array(part[:2]), np.subtract(part[2:], part[:2])
     regions = regions.copy()
     regions["centre"] = corner + regions["centre"] * extent
-    regions["box"] = np.tile(corner, 2) + regions["box"] * np.tile(extent, 2)
+    regions["bounds"] = np.tile(corner, 2) + regions["bounds"] * np.tile(extent, 2)
     regions["area"] *= extent.prod()
     return regions
 
 
-def members(regions: np.ndarray, box: Box) -> np.ndarray:
+def members(regions: np.ndarray, bounds: Bounds) -> np.ndarray:
     """The numbers of the regions within the box and, if they leave it empty, of the one behind."""
-    starts, ends = regions["box"][:, :2], regions["box"][:, 2:]
-    overlap = np.maximum(np.minimum(ends, box[2:]) - np.maximum(starts, box[:2]), 0).prod(axis=1)
+    starts, ends = regions["bounds"][:, :2], regions["bounds"][:, 2:]
+    overlap = np.maximum(np.minimum(ends, bounds[2:]) - np.maximum(starts, bounds[:2]), 0).prod(
+        axis=1
+    )
     extent = (ends - starts).prod(axis=1)
     chosen = overlap >= _INSIDE * extent
-    if regions["area"][chosen].sum() <= _NEARLY_EMPTY * np.subtract(box[2:], box[:2]).prod():
+    if regions["area"][chosen].sum() <= _NEARLY_EMPTY * np.subtract(bounds[2:], bounds[:2]).prod():
         # Of the regions whose boxes cover it, the tightest is the likeliest to be there.
         chosen[np.where(overlap >= _INSIDE * overlap.max(), extent, np.inf).argmin()] = True
     return np.flatnonzero(chosen)

@@ -42,6 +42,7 @@ def index_keys(summary: np.ndarray, looks: np.ndarray, vocabulary: BlobVocabular
 
 
 def picture_probes(summary: np.ndarray, vocabulary: BlobVocabulary) -> list[Probe]:
+    """The two probes for a whole picture's SUMMARY: by its palette and by its layout."""
     return [
         *_probes(Channel.PALETTE, vocabulary.palettes, palettes(summary)),
         *_probes(Channel.LAYOUT, vocabulary.layouts, layouts(summary)),
@@ -49,6 +50,7 @@ def picture_probes(summary: np.ndarray, vocabulary: BlobVocabulary) -> list[Prob
 
 
 def region_probes(looks: np.ndarray, vocabulary: BlobVocabulary) -> list[Probe]:
+    """One probe for each region, given as a row of `looks`."""
     return _probes(Channel.REGION, vocabulary.looks, looks)
 
 

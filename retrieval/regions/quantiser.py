@@ -27,9 +27,11 @@ class Quantiser:
         return unit((vectors - self.mean) @ self.axes)
 
     def nearest_cell(self, points: np.ndarray) -> np.ndarray:
+        """The number of each point's cell."""
         return (points @ self.cells.T).argmax(axis=-1)
 
     def cells_by_distance(self, points: np.ndarray) -> np.ndarray:
+        """For each point, the numbers of all cells, the nearest first."""
         return np.argsort(-points @ self.cells.T, axis=-1)
 
     def encode(self, points: np.ndarray) -> np.ndarray:

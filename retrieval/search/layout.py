@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from retrieval.errors import TooLittleDetail
-from retrieval.results import Hit
+from retrieval.results import Hit, TooLittleDetail
+from retrieval.search.exhaustive import ANY, all_hits
 from retrieval.search.query import Search
-from retrieval.search.unverified import ANY, all_hits, tolerances_of
+from retrieval.settings import Tolerances
 from retrieval.store.objects import Labels, images_with_labels, read_objects
 from retrieval.triangles import layouts
 from retrieval.triangles.scoring import image_similarities
-from retrieval.triangles.similarity import Tolerances
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +24,7 @@ Ranking = dict[int, tuple[float, np.ndarray]]
 
 
 def rank(search: Search) -> list[Hit]:
+    """The best images by SIM, each with the objects that matched the query's."""
     labels = Labels.read(search.connection)
     query = _query_objects(search, labels)
     if not len(query):
@@ -58,7 +58,7 @@ def _query_objects(search: Search, labels: Labels) -> np.ndarray:
 
 
 def _by_triangles(search: Search, query: np.ndarray) -> Ranking:
-    tolerances = tolerances_of(search)
+    tolerances = search.options.tolerances
     probes, triangle_of = layouts.rarest_first(layouts.figure_of(query)).probes(tolerances.angle)
     probes = layouts.without_false_orientations(probes, query)
     hits, used = _affordable_hits(search, probes, triangle_of)

@@ -1,4 +1,4 @@
-"""Finding the images that a view appears in: look-up, then verification, widening as needed."""
+"""Finding the images that a view appears in: passes of probing, each followed by verification."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,43 +8,77 @@ import numpy as np
 from retrieval.search.probing import Prober
 from retrieval.settings import Relation
 from retrieval.store.signatures import read_views
+from retrieval.triangles.calibration import Calibration
 from retrieval.triangles.indexing import Constellation
-from retrieval.triangles.keypoints import Points
+from retrieval.triangles.keypoints import Points, carried
 from retrieval.triangles.pose import mapped, span
 from retrieval.triangles.probes import Probes
-from retrieval.triangles.retakes import Retake, carried, thinned
 from retrieval.triangles.shortlist import Shortlist
 from retrieval.triangles.verification import Verdict, verify
+from retrieval.triangles.view_synthesis import SynthesisedView, thinned
 from retrieval.triangles.views import View
 
-# Probes for each triangle that an image stores.
-FIRST_PROBES = 0.6
-WIDE_PROBES = 3.0
-# Probes for each point.
-THINNED_PROBES = 3.0
-RETAKE_PROBES = 2.5
 
-MIN_RECURRENCE = 2
-CROWD = 8  # matches, from which there may be more than a probe reads at first
-PATIENCE = 5  # images in a row that fail verification before the rest are given up
-LONE_PATIENCE = 2
-LONG_PATIENCE = 20  # where many images share the keys, as pages do, votes rank them poorly
-CLEAR_VOTES = 3.0  # more than chance gives an unrelated photograph
-MIN_VOTES = 0.3  # one hit with a distant code is not worth fetching an image for
-SETTLING_SPAN, RECURRING_SPAN = 0.12, 0.6  # of the query, for a shared part to account for it
-MIN_UNEXPLAINED = 0.1  # of the query's points, for a wider look
+class PassOptions(NamedTuple):
+    """How many probes each pass makes, and when the later passes are needed."""
+
+    first_probes: float = 0.6
+    """The first pass's probes, for each triangle that an image stores."""
+    wide_probes: float = 3.0
+    """The wide pass's probes, for each triangle that an image stores."""
+    thinned_probes: float = 3.0
+    """Its further probes, for each point of a thinned set."""
+    settled_effort: float = 0.5
+    """Its share of both once a source is known: a collage's other parts are rarely much harder."""
+    min_unexplained: float = 0.1
+    """It runs only if over this share of the query's points is unexplained."""
+    synthesis_probes: float = 2.5
+    """The probes for each point of a synthesised view."""
+    min_recurrence: int = 2
+    """A part recurs if this many images share it with the query."""
+    settling_span: float = 0.12
+    """A lone shared part accounts for the query if it spans this share of it."""
+    recurring_span: float = 0.6
+    """One that recurs may be a watermark, and has to span this share."""
+    crowd: int = 8
+    """With more matches than this, there may be others deeper in the keys than was read."""
+
+
+PASSES = PassOptions()
+
+
+class PatienceOptions(NamedTuple):
+    """How far down a shortlist verification goes."""
+
+    usual: int = 5
+    """The rest are given up when this many images in a row have failed."""
+    lone: int = 2
+    """The same number after a lone source, which rarely has company far down the list."""
+    contested: int = 20
+    """The same number where many images share the keys, as pages do, and votes rank them poorly."""
+    clear_votes: float = 3.0
+    """More votes than chance gives. A list is contested if over `usual` images have them."""
+    min_votes: float = 0.3
+    """Fewer votes, as of one hit with a distant code, are not worth fetching an image for."""
+
+
+PATIENCE = PatienceOptions()
 
 
 class Candidate(NamedTuple):
+    """A stored image with the verdict on it."""
+
     image: View
     verdict: Verdict
 
 
 @dataclass(eq=False)
 class Matcher:
+    """One query's search so far. Each pass adds to `matches`, `votes` and `misses`."""
+
     prober: Prober
     query: View
-    """Retakes add their points to it."""
+    """Synthesised views add their points to it."""
     constellation: Constellation
     wanted: int
     """Verification stops at this many matches."""
@@ -56,42 +90,55 @@ class Matcher:
     misses: dict[int, float] = field(default_factory=dict)
     """The strength of each image that failed verification."""
     _tried: set[int] = field(default_factory=set)
-    """The images that the current look need not verify."""
+    """The images that the current pass need not verify."""
 
-    def glance(self, probes: float = FIRST_PROBES) -> None:
-        """The index has to hit a true image only once, so a few likely probes usually suffice."""
-        self.look(self.prober.aim(self.constellation, probes * self.prober.settings.triangles))
+    @property
+    def calibration(self) -> Calibration:
+        return self.constellation.calibration
 
-    def widen(self) -> None:
+    def first_pass(self, probes: float = PASSES.first_probes) -> None:
+        """Probe the likeliest triangles, `probes` for each that an image stores.
+
+        The index has to hit a true image only once, so these usually suffice.
+        """
+        self.probe_pass(
+            self.prober.choose(self.constellation, probes * self.prober.settings.triangles)
+        )
+
+    def wide_pass(self) -> None:
         """Probe less likely triangles, where the query is not yet accounted for."""
         unexplained = self._unexplained()
         share = unexplained.sum() / max(len(unexplained), 1)
-        if share <= MIN_UNEXPLAINED:
+        if share <= PASSES.min_unexplained:
             return
-        # Where a source is known, the other parts of a collage are rarely much harder to find.
-        effort = share * (0.5 if self.is_settled else 1)
-        count = WIDE_PROBES * self.prober.settings.triangles * effort
-        probes = [self.prober.aim(self.constellation, count, unexplained)]
+        effort = share * (PASSES.settled_effort if self.is_settled else 1)
+        count = PASSES.wide_probes * self.prober.settings.triangles * effort
+        probes = [self.prober.choose(self.constellation, count, unexplained)]
         for rows in thinned(self.query.points):
-            sparse, count = self.constellation.of(rows), THINNED_PROBES * len(rows) * effort
-            probes.append(self.prober.aim(sparse, count, unexplained[rows]).renumbered(rows))
-        self.look(Probes.joined(probes))
+            sparse, count = self.constellation.of(rows), PASSES.thinned_probes * len(rows) * effort
+            probes.append(self.prober.choose(sparse, count, unexplained[rows]).renumbered(rows))
+        self.probe_pass(Probes.joined(probes))
 
-    def look_again(self, retake: Retake) -> None:
-        points = carried(retake.seen, retake.to_query)
+    def synthesis_pass(self, view: SynthesisedView) -> None:
+        """Add a synthesised view's points to the query, and probe their triangles."""
+        points = carried(view.seen, view.to_query)
         inside = self.query.holds(points.frames[:, :2])
         rows = len(self.query.places) + np.arange(inside.sum())
         self.query = View(self.query.points.joined(points.take(inside)), self.query.box)
-        seen = Constellation(retake.seen.take(inside), self.constellation.vocabulary, retake.spread)
-        self.look(self.prober.aim(seen, RETAKE_PROBES * len(rows)).renumbered(rows))
+        seen = Constellation(
+            view.seen.take(inside), self.constellation.vocabulary, self.calibration, view.spread
+        )
+        self.probe_pass(
+            self.prober.choose(seen, PASSES.synthesis_probes * len(rows)).renumbered(rows)
+        )
 
-    def look(self, probes: Probes, lent: Points | None = None) -> None:
-        """Look up and verify. Probes may use `lent` points, numbered after the query's."""
+    def probe_pass(self, probes: Probes, expansion: Points | None = None) -> None:
+        """Look up and verify. Probes may use `expansion`'s points, numbered after the query's."""
         self._tried = set(self.matches)
         for shortlist in self.prober.shortlists(probes):
-            self.verify_shortlist(shortlist.down_to(MIN_VOTES), lent)
-            if len(self.matches) >= MIN_RECURRENCE and not self.is_settled:
-                self._reconsider(shortlist, lent)
+            self.verify_shortlist(shortlist.down_to(PATIENCE.min_votes), expansion)
+            if len(self.matches) >= PASSES.min_recurrence and not self.is_settled:
+                self._reconsider(shortlist, expansion)
             if not self._is_worth_deepening(shortlist):
                 break
         for image_id, votes in zip(shortlist.ids[: self.wanted], shortlist.votes, strict=False):
@@ -107,15 +154,16 @@ class Matcher:
 
     @property
     def is_settled(self) -> bool:
-        """Whether a match accounts for the query, so that retakes would add little."""
+        """Whether a match accounts for the query, so that view synthesis would add little."""
         verdicts = [match.verdict for match in self.matches.values()]
         if not verdicts or any(verdict.is_whole for verdict in verdicts):
             return bool(verdicts)
         widest = max(span(self.query, verdict.alignment.query_rows) for verdict in verdicts)
-        # A part that several images share may be a watermark, with the source still to be found.
-        return widest > self.query.area * (SETTLING_SPAN if len(verdicts) == 1 else RECURRING_SPAN)
+        return widest > self.query.area * (
+            PASSES.settling_span if len(verdicts) == 1 else PASSES.recurring_span
+        )
 
-    def verify_shortlist(self, shortlist: Shortlist, lent: Points | None) -> None:
+    def verify_shortlist(self, shortlist: Shortlist, expansion: Points | None) -> None:
         """Verify `shortlist.ids` in order, until enough match or too many in a row do not."""
         waiting = [id for id in shortlist.ids if id not in self._tried]
         failures = found = 0
@@ -127,7 +175,15 @@ class Matcher:
                 if failures >= patience:
                     return
                 self._tried.add(image_id)
-                verdict = verify(self.query, images[image_id], shortlist.seeds(image_id), lent)
+                if image_id not in images:  # Removed since a batch read its signatures.
+                    continue
+                verdict = verify(
+                    self.query,
+                    images[image_id],
+                    shortlist.seeds(image_id),
+                    self.calibration,
+                    expansion,
+                )
                 if verdict and verdict.relation:
                     self.matches[image_id] = Candidate(images[image_id], verdict)
                     found += not self.relations or verdict.relation in self.relations
@@ -137,13 +193,13 @@ class Matcher:
                     strength = verdict.strength if verdict else 0
                     self.misses[image_id] = max(strength, self.misses.get(image_id, 0))
 
-    def _reconsider(self, shortlist: Shortlist, lent: Points | None) -> None:
+    def _reconsider(self, shortlist: Shortlist, expansion: Points | None) -> None:
         """An image that matched by its watermark may be the source too, if it has other hits."""
         sharers = self.sharers
-        for image_id in self.matches.keys() & shortlist.ids[:PATIENCE]:
+        for image_id in self.matches.keys() & shortlist.ids[: PATIENCE.usual]:
             image, verdict = self.matches[image_id]
             seeds = shortlist.seeds(image_id, avoiding=verdict.alignment.image_rows)
-            other = verify(self.query, image, seeds, lent)
+            other = verify(self.query, image, seeds, self.calibration, expansion)
             if not (other and other.relation):
                 continue
             if other.is_whole or other.own_strength(sharers) > verdict.own_strength(sharers):
@@ -152,16 +208,16 @@ class Matcher:
     def _patience(self, shortlist: Shortlist) -> int:
         """A lone source rarely has company far down the list; several matches often do."""
         if self.is_settled:
-            return LONE_PATIENCE if len(self.matches) == 1 else PATIENCE
-        is_contested = len(shortlist.down_to(CLEAR_VOTES).ids) > PATIENCE
-        return LONG_PATIENCE if shortlist.is_deep or is_contested else PATIENCE
+            return PATIENCE.lone if len(self.matches) == 1 else PATIENCE.usual
+        is_contested = len(shortlist.down_to(PATIENCE.clear_votes).ids) > PATIENCE.usual
+        return PATIENCE.contested if shortlist.is_deep or is_contested else PATIENCE.usual
 
     def _is_worth_deepening(self, shortlist: Shortlist) -> bool:
         """Whether a wanted image may lie deeper in the keys than was read."""
         if len(self.matches) >= self.wanted:
             return False
         # Copies crowd the keys however deep they are read, and a filter hides that they do.
-        if len(self.matches) > CROWD or self.prober.allowed is not None:
+        if len(self.matches) > PASSES.crowd or self.prober.allowed is not None:
             return True
         return not self.is_settled and not shortlist.is_deep
 
@@ -170,7 +226,7 @@ class Matcher:
 
         The query's own copy explains nothing: whoever has one is looking for the others.
         """
-        unexplained = self.sharers < MIN_RECURRENCE
+        unexplained = self.sharers < PASSES.min_recurrence
         for match in self.matches.values():
             if match.verdict.relation in (Relation.INSIDE, Relation.CONTAINS):
                 there = mapped(match.verdict.alignment.homography, self.query.places)

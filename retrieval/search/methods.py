@@ -1,7 +1,7 @@
-"""The table of search methods. Each is a module of this package with a `rank` function."""
+"""The table of search methods. Each is a function from a `Search` to its hits, best first."""
 
 from collections.abc import Callable
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple
 
 from retrieval.errors import RetrievalError
@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 
 class Method(NamedTuple):
-    module: str
+    function: str
+    """`module:function`, which is imported when the method is first used."""
     verifies: bool = False
     """Whether it says match or no match, and does not only rank."""
     symbolic: bool = False
@@ -21,12 +22,10 @@ class Method(NamedTuple):
 
     @property
     def rank(self) -> Callable[["Search"], list[Hit]]:
-        return import_module(f"retrieval.search.{self.module}").rank
+        return resolve_name(self.function)
 
     def require(self, settings: IndexSettings) -> None:
         """Refuse a collection that this method cannot search."""
-        if not self.symbolic:
-            settings.require_todays_extractor()
         if self.verifies:
             settings.require_verifiable()
         elif not self.symbolic:
@@ -39,22 +38,23 @@ class Method(NamedTuple):
 
 
 METHODS = {
-    "triangles": Method("triangles", verifies=True),
-    "regions": Method("regions"),
-    "layout": Method("layout", symbolic=True),
-    "tsr5d": Method("tsr5d"),
-    "tsr3d": Method("tsr3d"),
-    "tsr1d": Method("tsr1d"),
-    "tsr": Method("tsr"),
-    "psr": Method("psr"),
-    "bof": Method("bof"),
-    "sgmd": Method("sgmd"),
-    "tree": Method("tree"),
-    "blobs": Method("blobs"),
+    "triangles": Method("retrieval.search.triangles:rank", verifies=True),
+    "regions": Method("retrieval.search.regions:rank"),
+    "layout": Method("retrieval.search.layout:rank", symbolic=True),
+    "tsr5d": Method("retrieval.search.paper_triangles:rank_tsr5d"),
+    "tsr3d": Method("retrieval.search.paper_triangles:rank_tsr3d"),
+    "tsr1d": Method("retrieval.search.paper_triangles:rank_tsr1d"),
+    "tsr": Method("retrieval.search.paper_triangles:rank_tsr"),
+    "psr": Method("retrieval.search.paper_triangles:rank_psr"),
+    "bof": Method("retrieval.search.paper_triangles:rank_bof"),
+    "sgmd": Method("retrieval.search.paper_regions:rank_sgmd"),
+    "tree": Method("retrieval.search.paper_regions:rank_tree"),
+    "blobs": Method("retrieval.search.paper_regions:rank_blobs"),
 }
 
 
 def method_named(name: str) -> Method:
+    """The table's entry for a name. Raises RetrievalError, with the choices, if it has none."""
     if name not in METHODS:
         raise RetrievalError(f"--method {name}: choose one of {', '.join(METHODS)}")
     return METHODS[name]

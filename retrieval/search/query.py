@@ -14,11 +14,10 @@ from retrieval.errors import RetrievalError, cause_of
 from retrieval.pictures.decoding import Picture, decode, from_array
 from retrieval.pictures.reading import hash_of, read_file
 from retrieval.readers.objects_file import Scene
-from retrieval.settings import IndexSettings, SearchOptions
+from retrieval.settings import Box, IndexSettings, SearchOptions
 from retrieval.triangles.extractors import extract
-from retrieval.triangles.keypoints import Points
-from retrieval.triangles.retakes import carried
-from retrieval.triangles.views import Box, View
+from retrieval.triangles.keypoints import Points, carried
+from retrieval.triangles.views import View
 
 if TYPE_CHECKING:
     from psycopg import Connection
@@ -31,14 +30,15 @@ Source = str | os.PathLike[str] | bytes | np.ndarray | int | Scene
 Shared = TypeVar("Shared")
 
 _SOURCES = (str, os.PathLike, bytes, np.ndarray, int, Scene)
-_CONTEXT = 0.1  # of a region's size, kept around it so that points at its edge see their patches
+_CONTEXT = 0.1  # of a box's size, kept around it so that points at its edge see their patches
 
 
 @dataclass(frozen=True, eq=False)
 class Query:
     width: int
     height: int
-    region: Box | None = None
+    crop: Box | None = None
+    """The box that `--region` asks for, if any."""
     picture: Picture | None = None
     """None if a stored image is the query."""
     image_id: int | None = None
@@ -57,7 +57,8 @@ class Query:
 
     @property
     def box(self) -> Box:
-        return self.region or (0, 0, self.width, self.height)
+        """What is searched for: the crop, or else the whole picture."""
+        return self.crop or (0, 0, self.width, self.height)
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Search:
 
 
 def as_source(given: Any) -> Source:
-    """Ids often come out of numpy or pandas, whose integers are not Python's."""
+    """A query as a `Source`. The ids that numpy and pandas give become Python's integers."""
     if isinstance(given, np.integer):
         return int(given)
     if not isinstance(given, _SOURCES):
@@ -99,6 +100,7 @@ def as_sources(given: Any) -> Iterable[Source]:
 
 
 def name_of(source: Source) -> str:
+    """What an answer calls this query."""
     if isinstance(source, int):
         return f"id {source}"
     if isinstance(source, Scene):
@@ -107,30 +109,31 @@ def name_of(source: Source) -> str:
 
 
 def open_query(
-    source: str | os.PathLike[str] | bytes | np.ndarray, region: Box | None, settings: IndexSettings
+    source: str | os.PathLike[str] | bytes | np.ndarray, crop: Box | None, settings: IndexSettings
 ) -> Query:
+    """Read and decode a path, a file's bytes or an RGB array. Raises RetrievalError on failure."""
     if isinstance(source, np.ndarray):
         picture = from_array(source)
-        return Query(picture.width, picture.height, region, picture)
+        return Query(picture.width, picture.height, crop, picture)
     try:
         data = source if isinstance(source, bytes) else read_file(Path(source))[0]
     except OSError as error:
         raise RetrievalError(cause_of(error)) from error
     picture = decode(data, settings.pixels)
-    if region and picture.pixels.shape[1] < picture.width:
-        # The region gets the detail that a crop of it would have.
-        share = region[2] * region[3] / (picture.width * picture.height)
+    if crop and picture.pixels.shape[1] < picture.width:
+        # The box gets the detail that a crop of it would have.
+        share = crop[2] * crop[3] / (picture.width * picture.height)
         picture = decode(data, round(settings.pixels / share))
-    return Query(picture.width, picture.height, region, picture, hash=hash_of(data))
+    return Query(picture.width, picture.height, crop, picture, hash=hash_of(data))
 
 
-def view_of(picture: Picture, region: Box | None, settings: IndexSettings) -> View:
-    """The keypoints of a picture, or of a region of it."""
-    if region is None:
+def view_of(picture: Picture, crop: Box | None, settings: IndexSettings) -> View:
+    """The keypoints of a picture, or of a box in it."""
+    if crop is None:
         return View.of(extract(picture.pixels, settings), picture.width, picture.height)
-    part, to_picture = cut_out(picture, region)
+    part, to_picture = cut_out(picture, crop)
     points = Points.unpack(extract(part, settings), part.shape[1], part.shape[0])
-    return View(carried(points, to_picture), region).within(region)
+    return View(carried(points, to_picture), crop).within(crop)
 
 
 def cut_out(picture: Picture, box: Box) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from retrieval.errors import RetrievalError
 from retrieval.regions.graph import describe_regions
-from retrieval.regions.groups import WHOLE, Box, members, placed, subgraph, surroundings
+from retrieval.regions.groups import WHOLE, Bounds, members, placed, subgraph, surroundings
 from retrieval.search.query import Search
 from retrieval.store.region_graphs import read_graphs
 
@@ -24,9 +24,10 @@ class QueryGraph:
 
 
 def query_graph(search: Search) -> QueryGraph:
+    """The query's regions: read if it is a stored image, and otherwise segmented."""
     query = search.query
     x, y, width, height = query.box
-    box = (
+    bounds = (
         x / query.width,
         y / query.height,
         (x + width) / query.width,
@@ -39,17 +40,17 @@ def query_graph(search: Search) -> QueryGraph:
             raise RetrievalError(f"image {query.image_id} has labelled objects but no regions")
         regions, features, summary = stored.stack.regions, stored.features, stored.summaries
     else:
-        part = surroundings(box)
+        part = surroundings(bounds)
         graph = describe_regions(_cut(query.picture.pixels, part), search.index.blob_vocabulary)
         regions, features, summary = graph.regions, graph.features, graph.summary
         if part != WHOLE:
             regions = placed(regions, part)
 
-    numbers = members(regions, box)
+    numbers = members(regions, bounds)
     return QueryGraph(subgraph(regions, numbers), features[numbers], numbers, summary)
 
 
-def _cut(pixels: np.ndarray, part: Box) -> np.ndarray:
+def _cut(pixels: np.ndarray, part: Bounds) -> np.ndarray:
     height, width = pixels.shape[:2]
     left, top, right, bottom = part
     rows = slice(int(top * height), math.ceil(bottom * height))

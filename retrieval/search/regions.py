@@ -29,6 +29,7 @@ _FEW_ENOUGH_TO_READ = 3
 
 
 def rank(search: Search) -> list[Hit]:
+    """The images that look most like the query, each with the regions that were paired."""
     query = query_graph(search)
     weights = search.index.blob_vocabulary.weights
     query_looks = looks(query.features, query.regions["colour"], weights)

@@ -24,6 +24,7 @@ def each_scene(sources: Iterable["Source"]) -> Iterator["Source"]:
 
 
 def only_scene(source: "Source") -> Scene:
+    """The objects of a file that describes one image. Raises RetrievalError for any other."""
     scenes = _scenes(source)
     if len(scenes) > 1:
         raise RetrievalError(

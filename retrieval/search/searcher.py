@@ -5,9 +5,9 @@ from typing import Any
 
 from psycopg import Connection
 
-from retrieval.errors import RetrievalError, TooLittleDetail
+from retrieval.errors import RetrievalError
 from retrieval.readers.objects_file import Scene
-from retrieval.results import Answer, Hit, Result, Status
+from retrieval.results import Answer, Hit, Result, Status, TooLittleDetail
 from retrieval.search.methods import method_named
 from retrieval.search.query import Query, Search, Source, as_source, as_sources, name_of, open_query
 from retrieval.search.scenes import only_scene
@@ -32,6 +32,7 @@ class Searcher:
         self._index: Index | None = None
 
     def search(self, source: Source, options: SearchOptions) -> Answer:
+        """The answer to one query. Raises BadQuery if it cannot be read."""
         return self._answer(as_source(source), options, {})
 
     def search_many(
@@ -87,8 +88,8 @@ def _query(connection: Connection, source: Source, options: SearchOptions, index
         if isinstance(source, int):
             if stored is None:
                 raise RetrievalError("the collection has no such image")
-            region = None if symbolic else options.region  # Objects have no frame to stay within.
-            return Query(stored.width, stored.height, region, image_id=stored.id)
+            crop = None if symbolic else options.region  # Objects have no frame to stay within.
+            return Query(stored.width, stored.height, crop, image_id=stored.id)
         if symbolic:
             return Query(1, 1, scene=only_scene(source))
         if isinstance(source, Scene):

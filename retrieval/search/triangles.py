@@ -2,60 +2,37 @@
 
 import numpy as np
 
-from retrieval.errors import TooLittleDetail
-from retrieval.results import Hit
-from retrieval.search.expansion import follow_shared_parts
+from retrieval.results import Hit, TooLittleDetail
+from retrieval.search.expansion import expand_query
 from retrieval.search.matching import Candidate, Matcher
-from retrieval.search.probing import Prober
+from retrieval.search.probing import Allowed, Prober
 from retrieval.search.query import Search, cut_out, view_of
 from retrieval.settings import Relation
 from retrieval.store.images import ids_of
 from retrieval.store.signatures import read_signatures, read_views
+from retrieval.triangles.extractors import extractor_of
 from retrieval.triangles.indexing import Constellation
-from retrieval.triangles.retakes import is_pattern, retakes
-from retrieval.triangles.similarity import Tolerances
-from retrieval.triangles.verification import THRESHOLD, evidence_of, identity, require_detail
+from retrieval.triangles.verification import VERIFICATION, evidence_of, identity, require_detail
+from retrieval.triangles.view_synthesis import is_pattern, synthesised_views
 from retrieval.triangles.views import View
 
 _SPARE_MATCHES = 10  # verified beyond `top`, since votes and strengths do not rank quite alike
 
 
 def rank(search: Search) -> list[Hit]:
-    options, settings = search.options, search.index.settings
-    query, own_id = query_view(search)
-    constellation = Constellation(query.points, search.index.vocabulary)
-    tolerances = Tolerances(options.angle_tolerance, options.orientation_tolerance)
-    prober = Prober(search.connection, settings, tolerances, search.allowed)
-    wanted = options.top + _SPARE_MATCHES
-    matcher = Matcher(prober, query, constellation, wanted, options.relations)
-    if own_id is not None and (search.allowed is None or own_id in search.allowed):
-        # The same bytes need no verifying, however plain the picture.
-        itself = View(query.points, (0, 0, search.query.width, search.query.height))
-        relation = Relation.SAME if query.box == itself.box else Relation.INSIDE
-        matcher.matches[own_id] = Candidate(itself, identity(query, relation))
-    matcher.glance()
-    matcher.widen()
-    if search.query.picture and not matcher.is_settled and not is_pattern(query.points):
-        for retake in retakes(*cut_out(search.query.picture, query.box), settings):
-            matcher.look_again(retake)
-            if matcher.is_settled:
-                break
-    follow_shared_parts(matcher)
+    """The verified matches, best first, and then the unverified rest if `candidates` is set.
 
-    scores = _scores(matcher)
-    best = sorted(scores, key=lambda id: (-scores[id], id))[: options.top]
-    stored = read_signatures(search.connection, best) if best else {}
-    hits = []
-    for id in best:
-        match = matcher.matches[id]
-        sim = constellation.similarity(stored[id], settings.triangles, tolerances)
-        evidence = evidence_of(match.verdict, matcher.query, match.image, sim)
-        hits.append(Hit(id, round(scores[id], 3), evidence))
-    if options.candidates:
-        hits += _unverified(matcher)[: options.top - len(hits)]
+    Raises TooLittleDetail if nothing matched and nothing could have.
+    """
+    query, own_id = query_view(search)
+    matcher = _new_matcher(search, query, own_id)
+    _run_passes(search, matcher)
+    hits = _verified(search, matcher)
+    if search.options.candidates:
+        hits += _unverified(matcher)[: search.options.top - len(hits)]
     if not matcher.matches:
         try:
-            require_detail(query)
+            require_detail(query, matcher.calibration)
         except TooLittleDetail as outcome:
             outcome.candidates = hits
             raise
@@ -64,40 +41,88 @@ def rank(search: Search) -> list[Hit]:
 
 def query_view(search: Search) -> tuple[View, int | None]:
     """The query's keypoints, and its id if the collection holds that very file."""
+    extractor_of(search.index.settings)  # Stored keypoints of an unknown version mean nothing.
     query, own_id = search.query, search.query.image_id
     if query.hash:
         own_id = ids_of(search.connection, [query.hash]).get(query.hash)
-    if query.picture and (own_id is None or query.region):
-        return view_of(query.picture, query.region, search.index.settings), own_id
+    if query.picture and (own_id is None or query.crop):
+        return view_of(query.picture, query.crop, search.index.settings), own_id
     assert own_id is not None
     return read_views(search.connection, [own_id])[own_id].within(query.box), own_id
 
 
+def _new_matcher(search: Search, query: View, own_id: int | None) -> Matcher:
+    """A matcher that has found nothing yet but the query's own image."""
+    options, settings = search.options, search.index.settings
+    calibration = extractor_of(settings).calibration
+    constellation = Constellation(query.points, search.index.vocabulary, calibration)
+    allowed = search.once(
+        "allowed", lambda: Allowed.read(search.connection, settings, search.allowed)
+    )
+    prober = Prober(search.connection, settings, options.tolerances, allowed)
+    matcher = Matcher(prober, query, constellation, options.top + _SPARE_MATCHES, options.relations)
+    if own_id is not None and (search.allowed is None or own_id in search.allowed):
+        # The same bytes need no verifying, however plain the picture.
+        itself = View(query.points, (0, 0, search.query.width, search.query.height))
+        relation = Relation.SAME if query.box == itself.box else Relation.INSIDE
+        matcher.matches[own_id] = Candidate(itself, identity(query, calibration, relation))
+    return matcher
+
+
+def _run_passes(search: Search, matcher: Matcher) -> None:
+    """The probe passes, cheapest first. Each later one does nothing unless it is needed."""
+    matcher.first_pass()
+    matcher.wide_pass()
+    picture, query = search.query.picture, matcher.query
+    if picture and not matcher.is_settled and not is_pattern(query.points):
+        for view in synthesised_views(*cut_out(picture, query.box), search.index.settings):
+            matcher.synthesis_pass(view)
+            if matcher.is_settled:
+                break
+    expand_query(matcher)
+
+
+def _verified(search: Search, matcher: Matcher) -> list[Hit]:
+    """The best matches, with their evidence."""
+    options, settings = search.options, search.index.settings
+    scores = _scores(matcher)
+    best = sorted(scores, key=lambda id: (-scores[id], id))[: options.top]
+    stored = read_signatures(search.connection, best) if best else {}
+    hits = []
+    for id in best:
+        match = matcher.matches[id]
+        sim = matcher.constellation.similarity(stored[id], settings.triangles, options.tolerances)
+        evidence = evidence_of(match.verdict, matcher.query, match.image, sim)
+        hits.append(Hit(id, round(scores[id], 3), evidence))
+    return hits
+
+
 def _scores(matcher: Matcher) -> dict[int, float]:
-    """Whole matches score their strength, from THRESHOLD up. Shared parts score from 1 to there.
+    """Whole matches score their strength, from the threshold up, and shared parts from 1 to there.
 
     So a watermark never outranks a source. Among shared parts, the points that many of them have
     in common count for less.
     """
-    sharers = matcher.sharers
+    sharers, threshold = matcher.sharers, VERIFICATION.threshold
     scores = {}
     for id, match in matcher.matches.items():
         verdict = match.verdict
         if matcher.relations and verdict.relation not in matcher.relations:
             continue
         if verdict.is_whole:
-            scores[id] = max(verdict.strength, THRESHOLD)
+            scores[id] = max(verdict.strength, threshold)
         else:
             strength = verdict.own_strength(sharers)
-            scores[id] = 1 + (THRESHOLD - 1) * strength / (strength + THRESHOLD)
+            scores[id] = 1 + (threshold - 1) * strength / (strength + threshold)
     return scores
 
 
 def _unverified(matcher: Matcher) -> list[Hit]:
     """The rest of the ranking, scoring below 1."""
+    threshold = VERIFICATION.threshold
     promise = {
         id: matcher.misses.get(id, 0) + np.log1p(matcher.votes.get(id, 0))
         for id in (matcher.votes.keys() | matcher.misses.keys()) - matcher.matches.keys()
     }
     ranked = sorted(promise, key=lambda id: (-promise[id], id))
-    return [Hit(id, round(float(promise[id] / (promise[id] + THRESHOLD)), 4)) for id in ranked]
+    return [Hit(id, round(float(promise[id] / (promise[id] + threshold)), 4)) for id in ranked]

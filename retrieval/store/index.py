@@ -76,9 +76,9 @@ def ensure_index(
     if not has_index(connection):
         from retrieval.regions.blobs import BlobVocabulary
         from retrieval.store.regions import write_blobs
-        from retrieval.triangles.vocabulary import Vocabulary
+        from retrieval.triangles.extractors import default_vocabulary
 
-        words, blobs = words or Vocabulary.default(), BlobVocabulary.default()
+        words, blobs = words or default_vocabulary(settings), BlobVocabulary.default()
         with sole_writer(connection):
             if not has_index(connection):
                 connection.execute(

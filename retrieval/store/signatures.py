@@ -9,12 +9,12 @@ from psycopg import Connection
 from psycopg.errors import UndefinedTable
 
 from retrieval.errors import RetrievalError
+from retrieval.settings import Tolerances
 from retrieval.store.arrays import Integers, accept_integers, records
 from retrieval.store.citus import is_distributed
 from retrieval.store.images import sizes_of
 from retrieval.store.statements import statement
 from retrieval.triangles.keypoints import KEYPOINT
-from retrieval.triangles.similarity import Tolerances
 from retrieval.triangles.views import View
 
 _KEYS = [("k2", "i2"), ("k3", "i2"), ("k4", "i2"), ("k5", "i2")]
@@ -49,6 +49,7 @@ def snapshot(connection: Connection) -> Iterator[None]:
 def look_up_parameters(
     probes: np.ndarray, tolerances: Tolerances, max_distance: int = 64, most: int | None = None
 ) -> dict[str, object]:
+    """The parameters of the look-up statement, from the arguments of `look_up`."""
     # In key order, consecutive probes find their pages still in the cache.
     order = np.argsort(probes["k1"]).astype(np.int32)
     names = ("code", "k1", "k2", "k3", "k4", "k5")
@@ -95,6 +96,7 @@ def _look_up_on_workers(connection: Connection, parameters: dict[str, object]) -
 
 
 def read_views(connection: Connection, image_ids: Iterable[int]) -> dict[int, View]:
+    """The keypoints of each of these images that exists, by id."""
     query = (
         "SELECT id, points, width, height FROM images JOIN image_keypoints ON image_id = id"
         " WHERE id = ANY(%(ids)b) AND image_id = ANY(%(ids)b)"
@@ -111,7 +113,15 @@ def read_signatures(connection: Connection, image_ids: Iterable[int]) -> dict[in
     return {id: records(packed.get(id), [("k1", "i8"), *_KEYS]) for id in ids.values.tolist()}
 
 
+def read_whole_signatures(connection: Connection, image_ids: Iterable[int]) -> np.ndarray:
+    """All signatures of these images, in no order: keys, code, corners and `image_id`."""
+    query = statement("whole_signatures")
+    [(packed,)] = connection.execute(query, [_ids(image_ids)], binary=True)
+    return records(packed, [("k1", "i8"), ("code", "i8"), ("image_id", "i4"), *_KEYS, *_CORNERS])
+
+
 def image_by_id(connection: Connection, image_id: int) -> StoredImage | None:
+    """An image's id and size, or None if there is no such image."""
     query = "SELECT id, width, height FROM images WHERE id = %s"
     row = connection.execute(query, [image_id]).fetchone()
     return StoredImage(*row) if row else None

@@ -12,23 +12,40 @@ from typing import NamedTuple
 import numpy as np
 
 from retrieval.compiled import kernel
+from retrieval.triangles.calibration import Calibration
 from retrieval.triangles.descriptors import DIMENSIONS, EVEN, LENGTH
 from retrieval.triangles.grid import grid_of
 from retrieval.triangles.keypoints import Points
 
-MIN_SEED_COSINE = 0.8  # mean over a seed's three pairs
-MIN_COSINE = 0.7
-SIZE_TOLERANCE = 1.45  # a factor either way
-ANGLE_TOLERANCE = np.radians(30)
-PLACE_TOLERANCE = 1.2  # sizes, among pairs already found
-DRIFT = 0.2  # further tolerance for each pixel beyond those pairs
-DEPTH = 0.03  # and for each pixel that they span, since few scenes are flat
-REACH = 8.0  # sizes; a point whose tolerance is wider waits for a later round
 
-_ROUNDS = 10
-_STRETCH_PRIOR = 0.15  # standard deviations, in units in which the query has radius 1
-_PERSPECTIVE_PRIOR = 0.1
-_PLACE_NOISE = 0.4  # sizes
+class GrowthOptions(NamedTuple):
+    """How an alignment grows. The kernels below compile these in. A size is a point's sigma."""
+
+    size_tolerance: float = 1.45
+    """A partner may be larger or smaller than the pose predicts by this factor."""
+    angle_tolerance: float = float(np.radians(30))
+    """Its orientation may differ from the predicted one by this many radians."""
+    place_tolerance: float = 1.2
+    """Among the pairs already found, it may lie this many sizes from the predicted place."""
+    drift: float = 0.2
+    """That tolerance grows by this for each pixel beyond those pairs."""
+    depth: float = 0.03
+    """It also grows by this for each pixel that they span, since few scenes are flat."""
+    reach: float = 8.0
+    """A point whose drift is over this many sizes waits for a later round."""
+    rounds: int = 10
+    """The most rounds of collecting pairs and fitting the pose."""
+    settled_growth: float = 1.03
+    """A round that multiplies the pairs by no more than this is the last."""
+    stretch_prior: float = 0.15
+    """The standard deviation of the stretch, in units in which the query has radius 1."""
+    perspective_prior: float = 0.1
+    """The standard deviation of the perspective, in the same units."""
+    place_noise: float = 0.4
+    """The standard deviation of a point's place, in sizes."""
+
+
+GROWTH = GrowthOptions()
 
 
 class Alignment(NamedTuple):
@@ -41,21 +58,27 @@ class Alignment(NamedTuple):
 
 
 def alignments(
-    query: Points, image: Points, seeds: np.ndarray, most: int, lent: Points | None = None
+    query: Points,
+    image: Points,
+    seeds: np.ndarray,
+    most: int,
+    calibration: Calibration,
+    expansion: Points | None = None,
 ) -> Iterator[Alignment]:
-    """Grow up to `most` seeds, skipping those that an earlier alignment took in.
+    """The alignments that grow from up to `most` seeds, less seeds that an earlier one took in.
 
     `seeds` (n, 2, 3) holds triangles of the query and of the image, corner for corner. A seed
-    may use `lent` points, numbered after the query's. They give a pose but are never paired.
+    may use the points of a query `expansion`, numbered after the query's own. They give a pose
+    but are never paired.
     """
     own = len(query.frames)
-    query = query.joined(lent) if lent else query
+    query = query.joined(expansion) if expansion else query
     seeds = np.ascontiguousarray(seeds, np.int32)
     hands, likeness = np.empty(len(seeds), np.float32), np.empty(len(seeds), np.float32)
     _inspect(
         seeds, query.frames, query.descriptors, image.frames, image.descriptors, hands, likeness
     )
-    waiting = np.flatnonzero(likeness > MIN_SEED_COSINE)
+    waiting = np.flatnonzero(likeness > calibration.min_seed_cosine)
     if not len(waiting):
         return
     waiting = waiting[np.argsort(-likeness[waiting])]
@@ -67,13 +90,13 @@ def alignments(
         cosines, homography = np.ones(len(partners), np.float32), np.empty((3, 3))
         _grow(
             (query.frames, query.descriptors[:own], image.frames, image.descriptors, grid),
-            hands[seed], partners, cosines, homography,
+            hands[seed], calibration.min_cosine, partners, cosines, homography,
         )  # fmt: skip
         (rows,) = np.nonzero(partners >= 0)
         if len(rows) >= 3:
             yield Alignment(homography, rows, partners[rows], cosines[rows])
         waiting = waiting[1:]
-        if lent:  # its pairs are not among the partners, so go by the image's points alone
+        if expansion:  # its pairs are not among the partners, so go by the image's points alone
             waiting = waiting[~np.isin(seeds[waiting, 1], partners).any(axis=1)]
         else:
             waiting = waiting[(partners[seeds[waiting, 0]] != seeds[waiting, 1]).all(axis=1)]
@@ -118,25 +141,34 @@ def _cosine(ours: np.ndarray, theirs: np.ndarray, hand: float) -> float:
 
 @kernel
 def _grow(
-    points: tuple, hand: float, partners: np.ndarray, cosines: np.ndarray, homography: np.ndarray
+    points: tuple,
+    hand: float,
+    min_cosine: float,
+    partners: np.ndarray,
+    cosines: np.ndarray,
+    homography: np.ndarray,
 ) -> None:
     """`partners` holds the image's row for each of the query's, or -1: first the seed, then all."""
     query, _, image, _, _ = points
     count, settled = 0, False
-    for round_ in range(_ROUNDS + 1):
+    for round_ in range(GROWTH.rounds + 1):
         extent = _fit(query, image, hand, partners, cosines, homography, round_ > 1)
-        if settled or round_ == _ROUNDS:
+        if settled or round_ == GROWTH.rounds:
             return
-        before, count = count, _collect(points, hand, homography, extent, partners, cosines)
+        before, count = (
+            count,
+            _collect(points, hand, min_cosine, homography, extent, partners, cosines),
+        )
         if count < 3:
             return
-        settled = count <= before * 1.03
+        settled = count <= before * GROWTH.settled_growth
 
 
 @kernel
 def _collect(
     points: tuple,
     hand: float,
+    min_cosine: float,
     h: np.ndarray,
     extent: tuple,
     partners: np.ndarray,
@@ -159,9 +191,15 @@ def _collect(
         dv_dx, dv_dy = h[1, 0] - v * h[2, 0], h[1, 1] - v * h[2, 1]
         size = query[n, 2] * np.sqrt(abs(du_dx * dv_dy - du_dy * dv_dx)) / w
         beyond = max(np.sqrt((u - centre_u) ** 2 + (v - centre_v) ** 2) - span, 0)
-        if not DRIFT * beyond <= REACH * size < np.inf:  # also if the fit has broken down
+        if (
+            not GROWTH.drift * beyond <= GROWTH.reach * size < np.inf
+        ):  # also if the fit has broken down
             continue
-        tolerance = PLACE_TOLERANCE * size + DRIFT * beyond + min(DEPTH * span, 2 * size)
+        tolerance = (
+            GROWTH.place_tolerance * size
+            + GROWTH.drift * beyond
+            + min(GROWTH.depth * span, 2 * size)
+        )
 
         top, bottom = _cells_within(v, tolerance, side, starts.shape[0])
         left, right = _cells_within(u, tolerance, side, starts.shape[1] - 1)
@@ -172,10 +210,10 @@ def _collect(
                 other = nearby[near] = rows[position]
                 near += (
                     ((image[other, 0] - u) ** 2 + (image[other, 1] - v) ** 2 <= tolerance**2)
-                    & (image[other, 2] * SIZE_TOLERANCE > size)
-                    & (image[other, 2] < size * SIZE_TOLERANCE)
+                    & (image[other, 2] * GROWTH.size_tolerance > size)
+                    & (image[other, 2] < size * GROWTH.size_tolerance)
                 )
-        best, best_cosine = -1, MIN_COSINE
+        best, best_cosine = -1, min_cosine
         for candidate in range(near):
             other = nearby[candidate]
             cosine = _cosine(query_descriptors[n], image_descriptors[other], hand)
@@ -185,7 +223,7 @@ def _collect(
             cos, sin = np.cos(query[n, 3]), np.sin(query[n, 3])
             normal_u, normal_v = dv_dy * cos - dv_dx * sin, du_dx * sin - du_dy * cos
             along = hand * (normal_u * np.cos(image[other, 3]) + normal_v * np.sin(image[other, 3]))
-            if along > np.cos(ANGLE_TOLERANCE) * np.sqrt(normal_u**2 + normal_v**2):
+            if along > np.cos(GROWTH.angle_tolerance) * np.sqrt(normal_u**2 + normal_v**2):
                 best, best_cosine = other, cosine
         if best < 0 or (owners[best] >= 0 and cosines[owners[best]] >= best_cosine):
             continue
@@ -235,15 +273,15 @@ def _fit(
     # Unknowns: a similarity (0, 1), a stretch (2, 3), a shift (4, 5) and perspective (6, 7).
     system = np.zeros((8, 9))
     system[0, 0] = system[1, 1] = 1e-6
-    system[2, 2] = system[3, 3] = _STRETCH_PRIOR**-2
-    system[6, 6] = system[7, 7] = _PERSPECTIVE_PRIOR**-2
+    system[2, 2] = system[3, 3] = GROWTH.stretch_prior**-2
+    system[6, 6] = system[7, 7] = GROWTH.perspective_prior**-2
     squares = 0.0
     for n in range(len(query)):
         other = partners[n]
         if other < 0:
             continue
         x, y, u, v = query[n, 0], query[n, 1], image[other, 0], image[other, 1]
-        variance = (_PLACE_NOISE * image[other, 2] / cosines[n] ** 2) ** 2
+        variance = (GROWTH.place_noise * image[other, 2] / cosines[n] ** 2) ** 2
         if robust:
             w = h[2, 0] * x + h[2, 1] * y + h[2, 2]
             variance += ((h[0, 0] * x + h[0, 1] * y + h[0, 2]) / w - u) ** 2

@@ -23,6 +23,7 @@ class InvertedFile:
         self._images, self._weights = (np.split(a[by_word], ends) for a in (image, weights))
 
     def cosines(self, labels: np.ndarray) -> Scores:
+        """Every image's cosine with a query whose keypoints have these labels."""
         words, counts = np.unique(labels, return_counts=True)
         weights = counts * self._idf[words]
         totals = np.zeros(len(self._ids))

@@ -12,14 +12,13 @@ from retrieval.triangles.descriptors import EVEN
 from retrieval.triangles.keypoints import Points
 from retrieval.triangles.vocabulary import RADIX, Vocabulary
 
-MAX_DISTANCE = 16  # differing bits; keeps nine true hits in ten, and one chance hit in seventy
-
 # 21 bits a corner. The first even axes all but decide the label, and have little left to tell.
 _EVEN_AXES = (2, 12)
 _ODD_AXES = (EVEN, EVEN + 11)
 
 
 def add_codes(signatures: np.ndarray, points: Points, vocabulary: Vocabulary) -> None:
+    """Fill in the `code` of SIGNATURE rows, in place, from the points at their corners."""
     _encode(signatures, points.frames, points.descriptors, vocabulary.words)
 
 
@@ -47,3 +46,8 @@ def _encode(
             for axis in range(_ODD_AXES[0], _ODD_AXES[1]):
                 code = 2 * code + (hand * (descriptor[axis] - facing * word[axis]) > 0)
         row["code"] = code
+
+
+def code_distances(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """The number of bits in which each pair of int64 codes differs."""
+    return np.bitwise_count((ours ^ theirs).view(np.uint64)).astype(np.uint64)

@@ -5,17 +5,31 @@ triangles are of that kind, and their keys hold seven tenths of the entries that
 In a small collection that costs nothing. In a large one, other triangles find as much for less.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-# The log of a key's share of the signatures. The slopes are from a Poisson regression on 20,000
-# photographs, and the base is set by eye from the sizes of their keys.
-_BASE, _SAME_LABEL = -17.7, 1.6
-_AFFORDABLE = 50  # entries under one K1
-_AVERSION = 2.0
+from retrieval.triangles.calibration import Calibration
+
+
+class CommonnessOptions(NamedTuple):
+    """How strongly a query avoids large keys."""
+
+    affordable: int = 50
+    """A key that is expected to hold up to this many entries costs nothing."""
+    aversion: float = 2.0
+    """Beyond that, a triangle's odds are divided by the excess to this power."""
+
+
+COMMONNESS = CommonnessOptions()
 
 
 def crowding_costs(
-    corners: np.ndarray, labels: np.ndarray, cosines: np.ndarray, signatures: int
+    corners: np.ndarray,
+    labels: np.ndarray,
+    cosines: np.ndarray,
+    signatures: int,
+    calibration: Calibration,
 ) -> np.ndarray:
     """What to add to each triangle's cost, in a collection of so many signatures.
 
@@ -24,5 +38,13 @@ def crowding_costs(
     a, b, c = corners.T
     closeness = -np.log(1.01 - cosines)
     is_same = (labels[a] == labels[b]) | (labels[b] == labels[c]) | (labels[a] == labels[c])
-    log_share = _BASE + closeness[a] + closeness[b] + closeness[c] + _SAME_LABEL * is_same
-    return _AVERSION * np.maximum(log_share + np.log((signatures + 1) / _AFFORDABLE), 0)
+    log_share = (
+        calibration.key_share
+        + closeness[a]
+        + closeness[b]
+        + closeness[c]
+        + calibration.same_label_share * is_same
+    )
+    return COMMONNESS.aversion * np.maximum(
+        log_share + np.log((signatures + 1) / COMMONNESS.affordable), 0
+    )

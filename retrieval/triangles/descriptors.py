@@ -4,9 +4,6 @@ The first half of a descriptor is unchanged when its patch is mirrored and the s
 sign, so one description serves both a picture and its mirror image.
 """
 
-from functools import cache
-from pathlib import Path
-
 import numpy as np
 
 from retrieval.compiled import kernel
@@ -17,16 +14,10 @@ LENGTH = 200  # a descriptor's norm, before the rare value past a signed byte is
 LOOK_ALIKE = 0.85  # the cosine above which two points of one picture repeat each other
 
 MIRROR_SIGNS = np.array([1] * EVEN + [-1] * (DIMENSIONS - EVEN), np.int8)
-SHIPPED_PROJECTION = Path(__file__).with_name("projection.npy")
-
-
-@cache
-def default_projection() -> np.ndarray:
-    """The shipped (HISTOGRAM + 1, DIMENSIONS) affine map; its last row is the offset."""
-    return np.load(SHIPPED_PROJECTION)
 
 
 def project(histograms: np.ndarray, projection: np.ndarray) -> np.ndarray:
+    """int8 descriptors (n, DIMENSIONS), from histograms and an affine map with its offset last."""
     descriptors = np.empty((len(histograms), DIMENSIONS), np.int8)
     _project(histograms, np.ascontiguousarray(projection[:-1].T), projection[-1], descriptors)
     return descriptors

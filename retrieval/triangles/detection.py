@@ -1,4 +1,4 @@
-"""Blobs and saddles: extrema of the Hessian's determinant in a Gaussian scale space.
+"""Extrema of the Hessian's determinant in a Gaussian scale space: spots and saddles.
 
 Lindeberg, "Feature detection with automatic scale selection". Unlike a difference of Gaussians,
 the determinant ignores plain edges, and it needs three blurs an octave instead of five.

@@ -1,15 +1,12 @@
-"""A picture as the paper sees it: labelled points, and the triangles chosen among them."""
+"""Labelled points with the polygons chosen among them, and the parts that choices are made of."""
 
+from collections.abc import Iterable
+from itertools import chain, combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from retrieval.settings import IndexSettings, Selection, Strategy
 from retrieval.triangles import signatures
-from retrieval.triangles.indexing import Constellation, index_keypoints
-from retrieval.triangles.keypoints import Points
-from retrieval.triangles.strategies import around, choose, distinct, neighbourhoods, subsets
-from retrieval.triangles.vocabulary import Vocabulary
 
 
 class Figure(NamedTuple):
@@ -20,26 +17,8 @@ class Figure(NamedTuple):
     corners: np.ndarray
     """(m, degree) rows of the points."""
 
-    @classmethod
-    def of(
-        cls,
-        points: Points,
-        vocabulary: Vocabulary,
-        selection: Selection,
-        triangles: int,
-        degree: int = 3,
-    ) -> "Figure":
-        """`triangles` is how many the strategy `best` takes; the others have no such bound."""
-        if selection.strategy != Strategy.BEST:
-            labels = vocabulary.nearest(points.descriptors)[0][:, 0]
-            return cls(points.frames, labels, choose(points.frames, labels, selection, degree))
-        constellation = Constellation(points, vocabulary)
-        corners = constellation.triangles.corners[:triangles]
-        if degree > 3:
-            corners = _widened(corners, len(points.frames), degree)
-        return cls(points.frames, constellation.labels[:, 0], corners)
-
     def signatures(self) -> np.ndarray:
+        """One SIGNATURE row for each triangle, without codes."""
         return signatures.sign(self.frames, self.corners, self.labels[self.corners])
 
     def probes(self, angle_tolerance: int) -> tuple[np.ndarray, np.ndarray]:
@@ -48,26 +27,26 @@ class Figure(NamedTuple):
         return signatures.probes(self.frames, self.corners, labels, angle_tolerance)
 
 
-def stored_rows(
-    keypoints: np.ndarray, width: int, height: int, vocabulary: Vocabulary, settings: IndexSettings
-) -> tuple[np.ndarray, np.ndarray]:
-    """The keypoints with their labels, and their signatures, under any selection."""
-    selection = Selection.parse(settings.selection)
-    if selection.strategy == Strategy.BEST:
-        return index_keypoints(keypoints, width, height, vocabulary, settings)
-    points = Points.unpack(keypoints, width, height)
-    figure = Figure.of(points, vocabulary, selection, settings.triangles)
-    labelled = keypoints.copy()
-    labelled["label"] = figure.labels
-    return labelled, figure.signatures()
+def distances(places: np.ndarray) -> np.ndarray:
+    """The (n, n) distances between (n, 2) places."""
+    x, y = places.T
+    return np.sqrt((x[:, None] - x) ** 2 + (y[:, None] - y) ** 2)
 
 
-def _widened(triangles: np.ndarray, points: int, degree: int) -> np.ndarray:
-    """Each pivot with every `degree` - 1 of the neighbours that its triangles have."""
-    near = np.zeros((points, points), bool)
-    near[triangles[:, :1], triangles[:, 1:]] = True
-    polygons = (
-        around(pivots, members, subsets(members.shape[1], degree - 1))
-        for pivots, members in neighbourhoods(near, degree - 1)
-    )
-    return distinct(polygons, degree)
+def subsets(count: int, size: int) -> np.ndarray:
+    """A row for each way to choose `size` of the numbers below `count`."""
+    flat = np.fromiter(chain.from_iterable(combinations(range(count), size)), np.int32)
+    return flat.reshape(-1, size)
+
+
+def around(pivots: np.ndarray, members: np.ndarray, pattern: np.ndarray) -> np.ndarray:
+    """Each pivot with those of its row's members that each row of `pattern` picks."""
+    others = members[:, pattern].reshape(-1, pattern.shape[1])
+    return np.column_stack([np.repeat(pivots, len(pattern)), others])
+
+
+def distinct(parts: Iterable[np.ndarray], degree: int) -> np.ndarray:
+    """Join arrays of corners, dropping what overlapping neighbourhoods repeat."""
+    corners = np.sort(np.concatenate([np.empty((0, degree), np.int32), *parts]), axis=1)
+    corners = corners[np.lexsort(corners.T[::-1])]
+    return corners[np.diff(corners, axis=0, prepend=-1).any(axis=1)]

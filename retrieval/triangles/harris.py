@@ -9,7 +9,6 @@ import numpy as np
 
 from retrieval.settings import IndexSettings
 from retrieval.triangles.descriptors import DIMENSIONS, EVEN, LENGTH
-from retrieval.triangles.keypoints import pack
 
 DETECTION_SIGMA = 1.0
 WINDOW_SIGMA = 1.5  # over which the structure tensor is summed
@@ -25,8 +24,13 @@ _COLOUR_SPREAD, _GRADIENT_SPREAD = 60.0, 8.0
 _RADIUS = 6.0  # of the sphere that the invariants are laid on, in spreads
 
 
-def find_corners(pixels: np.ndarray, settings: IndexSettings) -> np.ndarray:
-    """The strongest corners of an RGB picture as unlabelled KEYPOINT rows, best first."""
+def find_corners(
+    pixels: np.ndarray, settings: IndexSettings, spread: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The frames, contrasts and descriptors of an RGB picture's strongest corners, best first.
+
+    The paper does not spread its points, so `spread` is ignored.
+    """
     zoom = min(1, (settings.pixels / pixels[..., 0].size) ** 0.5, _LONGEST / max(pixels.shape))
     height, width = (max(1, round(side * zoom)) for side in pixels.shape[:2])
     picture = cv2.resize(pixels.astype(np.float32), (width, height), interpolation=cv2.INTER_AREA)
@@ -51,7 +55,7 @@ def find_corners(pixels: np.ndarray, settings: IndexSettings) -> np.ndarray:
             np.arctan2(dy.sum(axis=1), dx.sum(axis=1)) / (2 * np.pi) % 1,
         ]
     )
-    return pack(frames, peak**0.25, _on_sphere(invariants(colour, dx, dy)))
+    return frames, peak**0.25, _on_sphere(invariants(colour, dx, dy))
 
 
 def cornerness(picture: np.ndarray) -> np.ndarray:

@@ -2,24 +2,29 @@
 
 from functools import cached_property
 from itertools import product
+from pkgutil import resolve_name
 
 import numpy as np
 
-from retrieval.settings import IndexSettings
+from retrieval.settings import IndexSettings, Strategy, Tolerances
 from retrieval.triangles import signatures
+from retrieval.triangles.calibration import Calibration
 from retrieval.triangles.codes import add_codes
 from retrieval.triangles.commonness import crowding_costs
-from retrieval.triangles.keypoints import SPREAD, Points
+from retrieval.triangles.extractors import extractor_of
+from retrieval.triangles.keypoints import Points
 from retrieval.triangles.probes import Probes
 from retrieval.triangles.selection import select_triangles
-from retrieval.triangles.similarity import Tolerances, image_similarity
+from retrieval.triangles.similarity import image_similarity
 from retrieval.triangles.vocabulary import Vocabulary
 
-LABEL_CHOICES = 3
-LABEL_NOISE = 0.02  # a word that is further by this cosine is e times less likely in a copy
+LABEL_CHOICES = 3  # the nearest words of a point that a probe may try
 
 # Which of its labels each corner takes in a probe. More doubtful combinations rarely pay.
 _CHOICES = np.array([c for c in product(range(LABEL_CHOICES), repeat=3) if sum(c) < LABEL_CHOICES])
+
+# By name, as in the table of methods, so that only a collection that uses them loads them.
+_OTHER_SELECTIONS = "retrieval.triangles.strategies:select_figure"
 
 
 class Constellation:
@@ -29,25 +34,30 @@ class Constellation:
         self,
         points: Points,
         vocabulary: Vocabulary,
-        spread: float = SPREAD,
+        calibration: Calibration,
+        spread: float | None = None,
         nearest: tuple[np.ndarray, np.ndarray] | None = None,
     ) -> None:
-        self.points, self.vocabulary = points, vocabulary
+        """`spread` overrides the calibration's. `nearest` spares labelling the points again."""
+        self.points, self.vocabulary, self.calibration = points, vocabulary, calibration
+        spread = calibration.spread if spread is None else spread
         self.labels, self._cosines = nearest or vocabulary.nearest(
             points.descriptors, LABEL_CHOICES
         )
-        odds = np.exp((self._cosines - self._cosines[:, :1]) / np.float32(LABEL_NOISE))
+        odds = np.exp((self._cosines - self._cosines[:, :1]) / np.float32(calibration.label_noise))
         self.chances = odds / (odds[:, :1] + odds[:, 1:2] + odds[:, 2:])
-        self.triangles = select_triangles(points, self.chances[:, 0], spread)
+        self.triangles = select_triangles(points, self.chances[:, 0], calibration.selection, spread)
         self._own_probes: dict[tuple[int, int], tuple[np.ndarray, np.ndarray]] = {}
 
     def of(self, rows: np.ndarray) -> "Constellation":
         """Some of the points, with triangles of their own."""
         nearest = self.labels[rows], self._cosines[rows]
-        return Constellation(self.points.take(rows), self.vocabulary, nearest=nearest)
+        return Constellation(
+            self.points.take(rows), self.vocabulary, self.calibration, nearest=nearest
+        )
 
     def stored(self, count: int) -> np.ndarray:
-        """The signatures that a collection keeps for this picture."""
+        """The SIGNATURE rows of the best `count` triangles, as a collection keeps them."""
         corners = self.triangles.corners[:count]
         rows = signatures.sign(self.points.frames, corners, self.labels[corners, 0])
         add_codes(rows, self.points, self.vocabulary)
@@ -56,7 +66,7 @@ class Constellation:
     def probes(
         self, count: int, angle_tolerance: int, among: np.ndarray | None = None, stored: int = 0
     ) -> Probes:
-        """For the likeliest triangles and labels that a copy has stored.
+        """About `count` probes, for the likeliest triangles and labels that a copy has stored.
 
         `among` marks the points that may be pivots. `stored` is the collection's signatures.
         """
@@ -65,7 +75,7 @@ class Constellation:
         rows, source = signatures.probes(self.points.frames, corners, labels, angle_tolerance)
         add_codes(rows, self.points, self.vocabulary)
         pivots = corners[source, 0]
-        return Probes(rows, pivots, self.points.repeats[pivots])
+        return Probes(rows, pivots, self.points.burstiness[pivots])
 
     def similarity(self, stored: np.ndarray, count: int, tolerances: Tolerances) -> float:
         """SIM with an image's signatures, by the `count` triangles that we would store."""
@@ -85,7 +95,9 @@ class Constellation:
         corners, costs = self.triangles
         rows = np.arange(len(corners)) if among is None else np.flatnonzero(among[corners[:, 0]])
         corners, costs = corners[rows[:count]], costs[rows[:count]]
-        costs = costs + crowding_costs(corners, self.labels[:, 0], self._cosines[:, 0], stored)
+        costs = costs + crowding_costs(
+            corners, self.labels[:, 0], self._cosines[:, 0], stored, self.calibration
+        )
         costs = costs[:, None].astype(np.float32)
         for corner in range(3):
             costs = costs + self._label_costs[corner][corners[:, corner]]
@@ -98,11 +110,16 @@ class Constellation:
         return [np.ascontiguousarray(costs[:, choices]) for choices in _CHOICES.T]
 
 
-def index_keypoints(
+def stored_rows(
     keypoints: np.ndarray, width: int, height: int, vocabulary: Vocabulary, settings: IndexSettings
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The keypoints with their labels, and their signatures."""
-    constellation = Constellation(Points.unpack(keypoints, width, height), vocabulary)
+    """What is stored for a picture of this size: KEYPOINT rows, labelled, and SIGNATURE rows."""
+    points = Points.unpack(keypoints, width, height)
     labelled = keypoints.copy()
-    labelled["label"] = constellation.labels[:, 0]
-    return labelled, constellation.stored(settings.triangles)
+    if settings.selection == Strategy.BEST:
+        constellation = Constellation(points, vocabulary, extractor_of(settings).calibration)
+        labelled["label"] = constellation.labels[:, 0]
+        return labelled, constellation.stored(settings.triangles)
+    figure = resolve_name(_OTHER_SELECTIONS)(points, vocabulary, settings, settings.selection)
+    labelled["label"] = figure.labels
+    return labelled, figure.signatures()

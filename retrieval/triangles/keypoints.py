@@ -1,13 +1,10 @@
-"""From pixels to the keypoints that a collection stores."""
+"""Keypoints as a collection stores them, and as the algorithms take them."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from retrieval.settings import IndexSettings
-from retrieval.triangles import descriptors, detection, gradients
+from retrieval.triangles import descriptors
 
 UNIT = 65536
 
@@ -25,12 +22,8 @@ KEYPOINT = np.dtype(
     ]
 )
 
-SMALL = 80_000  # smaller pictures are enlarged towards this area, to find their finest points
-MAX_ZOOM = 2.0
-SIZE_POWER = 0.75
-SAFE_SIZE = 3.0  # larger points are no likelier to survive, and fewer of them fit in a crop
-SPREAD = 0.5  # a point's strength is divided by its rank in its cell to this power
-SPREAD_CELLS = 48
+SIZE_POWER = 0.75  # of a point's size, in its strength
+SPREAD_CELLS = 48  # the parts of a picture over which points and triangles are spread
 
 
 class Points(NamedTuple):
@@ -40,13 +33,14 @@ class Points(NamedTuple):
     """(n, 4) float32: x, y, size and angle in radians."""
     descriptors: np.ndarray
     """(n, DIMENSIONS) int8."""
-    repeats: np.ndarray
-    """(n,) float32."""
+    burstiness: np.ndarray
+    """(n,) float32: how many points of the picture look like each, itself included."""
     contrast: np.ndarray
     """(n,) float32, in grey levels."""
 
     @classmethod
     def unpack(cls, keypoints: np.ndarray, width: float, height: float) -> "Points":
+        """The points of KEYPOINT rows, in a picture of this size."""
         packed = keypoints.view("<u2").reshape(-1, KEYPOINT.itemsize // 2)[:, :4]
         units = np.array([width, height, max(width, height), 2 * np.pi], np.float32) / UNIT
         return cls(
@@ -57,18 +51,12 @@ class Points(NamedTuple):
         )
 
     def take(self, rows: np.ndarray) -> "Points":
+        """The points that an index or a mask picks."""
         return Points(*(column[rows] for column in self))
 
     def joined(self, more: "Points") -> "Points":
+        """These points, and then `more`."""
         return Points(*map(np.concatenate, zip(self, more, strict=True)))
-
-
-def find_keypoints(
-    pixels: np.ndarray, settings: IndexSettings, spread: float = SPREAD
-) -> np.ndarray:
-    """The best keypoints of an RGB picture as unlabelled KEYPOINT rows, best first."""
-    frames, contrast, histograms = find_histograms(pixels, settings, spread)
-    return pack(frames, contrast, descriptors.project(histograms, descriptors.default_projection()))
 
 
 def pack(frames: np.ndarray, contrast: np.ndarray, described: np.ndarray) -> np.ndarray:
@@ -80,47 +68,6 @@ def pack(frames: np.ndarray, contrast: np.ndarray, described: np.ndarray) -> np.
     keypoints["descriptor"] = described
     keypoints["repeats"] = np.minimum(descriptors.burstiness(described), 255)
     return keypoints
-
-
-def find_histograms(
-    pixels: np.ndarray, settings: IndexSettings, spread: float = SPREAD
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Frames as shares of KEYPOINT's units, contrasts and gradient histograms, best first."""
-    grey, zoom = _working_copy(pixels, settings.pixels)
-    height, width = grey.shape
-    octaves = detection.scale_space(grey, blur=0.5 * max(zoom, 1))
-    if not octaves:
-        return np.empty((0, 4)), np.empty(0), np.empty((0, gradients.HISTOGRAM), np.float32)
-    local = [detection.extrema(octave) for octave in octaves]
-    octave_of = np.repeat(np.arange(len(local)), [len(points) for points in local])
-    found = np.concatenate(local)
-    to_centre = np.array([0.5, 0.5, 0], np.float32)
-    places = found[:, :3] * np.exp2(octave_of, dtype=np.float32)[:, None] + to_centre
-    best = _spread_order(
-        places, strength(np.minimum(places[:, 2], SAFE_SIZE), found[:, 3]), spread
-    )[: settings.keypoints]
-
-    def described() -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        for number, octave in enumerate(octaves):
-            (ranks,) = np.nonzero(octave_of[best] == number)
-            source, angles, histograms = gradients.describe(octave, found[best[ranks]])
-            yield ranks[source], angles, histograms
-
-    ranks, angles, histograms = map(np.concatenate, zip(*described(), strict=True))
-    kept = np.argsort(ranks, kind="stable")[: settings.keypoints]
-    rows = best[ranks[kept]]
-    shares = places[rows] / (width, height, max(width, height))
-    frames = np.column_stack([shares, angles[kept] / (2 * np.pi) % 1])
-    return frames, found[rows, 3], histograms[kept]
-
-
-def _working_copy(pixels: np.ndarray, most: int) -> tuple[np.ndarray, float]:
-    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    zoom = min((most / grey.size) ** 0.5, max(1, min(MAX_ZOOM, (SMALL / grey.size) ** 0.5)))
-    height, width = (max(1, round(side * zoom)) for side in grey.shape)
-    interpolation = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
-    levels = np.asarray(grey, np.float32)
-    return cv2.resize(levels, (width, height), interpolation=interpolation), zoom
 
 
 def strength(size: np.ndarray, contrast: np.ndarray) -> np.ndarray:
@@ -139,11 +86,17 @@ def cells_of(places: np.ndarray) -> np.ndarray:
     return (np.bincount(cells) > 0).cumsum()[cells] - 1
 
 
-def _spread_order(places: np.ndarray, strengths: np.ndarray, spread: float) -> np.ndarray:
-    """Rank points by strength, holding back crowded areas so that plain ones get their share."""
-    by_strength = np.argsort(-strengths)
-    cells = cells_of(places).astype(np.uint16)[by_strength]
-    counts = np.bincount(cells)
-    stronger_in_cell = np.arange(len(cells)) - np.repeat(counts.cumsum() - counts, counts)
-    order = by_strength[np.argsort(cells, kind="stable")]
-    return order[np.argsort(-strengths[order] / (1 + stronger_in_cell) ** spread)]
+def carried(points: Points, homography: np.ndarray) -> Points:
+    """The points moved by a 3×3 homography. Their descriptors stay, mirrored if need be."""
+    x, y, size, angle = points.frames.T
+    u, v, w = homography @ np.array([x, y, np.ones_like(x)])
+    u, v = u / w, v / w
+    (a, b, _), (c, d, _), (g, h, _) = homography
+    du_dx, du_dy, dv_dx, dv_dy = (a - u * g) / w, (b - u * h) / w, (c - v * g) / w, (d - v * h) / w
+    determinant = du_dx * dv_dy - du_dy * dv_dx
+    # An orientation is a gradient, which turns with the inverse transpose.
+    cos, sin = np.cos(angle) / determinant, np.sin(angle) / determinant
+    turned = np.arctan2(du_dx * sin - du_dy * cos, dv_dy * cos - dv_dx * sin)
+    frames = np.column_stack([u, v, size * np.sqrt(abs(determinant)), turned]).astype(np.float32)
+    signs = descriptors.MIRROR_SIGNS if np.linalg.det(homography) < 0 else 1
+    return points._replace(frames=frames, descriptors=points.descriptors * signs)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from retrieval.triangles.figures import Figure
+from retrieval.settings import Tolerances
+from retrieval.triangles.figures import Figure, around, distances, distinct, subsets
 from retrieval.triangles.scoring import corners_of
-from retrieval.triangles.similarity import Tolerances, closeness, mutually_best
-from retrieval.triangles.strategies import around, distances, distinct, subsets
+from retrieval.triangles.similarity import closeness, mutually_best
 
 OBJECT = np.dtype(
     [("object", "i2"), ("label", "i4"), ("x", "f8"), ("y", "f8"), ("orientation", "f8")]
@@ -19,6 +19,7 @@ NEIGHBOURS = 8
 
 
 def figure_of(objects: np.ndarray) -> Figure:
+    """The figure of OBJECT rows, with places scaled into the unit square."""
     frames = np.zeros((len(objects), 4), np.float32)
     if len(objects):
         # Single precision could not tell map coordinates apart.
@@ -36,6 +37,7 @@ def rarest_first(figure: Figure) -> Figure:
 
 
 def without_false_orientations(signatures: np.ndarray, objects: np.ndarray) -> np.ndarray:
+    """The signatures, with k4 and k5 set in place to UNORIENTED where a corner has no angle."""
     lacking = np.isnan(objects["orientation"])[corners_of(signatures)].any(axis=1)
     signatures["k4"][lacking] = signatures["k5"][lacking] = UNORIENTED
     return signatures

@@ -3,8 +3,9 @@
 import numpy as np
 
 from retrieval.errors import RetrievalError
+from retrieval.settings import Tolerances
 from retrieval.triangles.figures import Figure
-from retrieval.triangles.similarity import Tolerances, closeness, mutually_best, same_labels
+from retrieval.triangles.similarity import closeness, mutually_best, same_labels
 
 
 def require_room(words: int, degree: int) -> None:

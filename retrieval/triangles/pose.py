@@ -18,6 +18,7 @@ class Pose(NamedTuple):
 
 
 def mapped(homography: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Where a 3×3 homography puts (n, 2) places."""
     return cv2.perspectiveTransform(places[None], homography)[0]
 
 

@@ -13,14 +13,16 @@ class Probes(NamedTuple):
     """(n,) SIGNATURE."""
     pivots: np.ndarray
     """(n,) the point that each triangle was formed around."""
-    repeats: np.ndarray
+    burstiness: np.ndarray
     """(n,) that point's burstiness."""
 
     @classmethod
     def joined(cls, parts: Iterable["Probes"]) -> "Probes":
+        """The probes of all the parts, in order."""
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def take(self, rows: np.ndarray) -> "Probes":
+        """The probes with these row numbers."""
         return Probes(*(column.take(rows) for column in self))
 
     def renumbered(self, rows: np.ndarray) -> "Probes":
@@ -28,4 +30,4 @@ class Probes(NamedTuple):
         signatures = self.signatures.copy()
         for corner in CORNERS:
             signatures[corner] = rows[signatures[corner]]
-        return Probes(signatures, rows[self.pivots], self.repeats)
+        return Probes(signatures, rows[self.pivots], self.burstiness)

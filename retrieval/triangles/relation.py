@@ -15,17 +15,33 @@ from retrieval.triangles.alignment import Alignment
 from retrieval.triangles.pose import among, mapped, outline_of, pose_of
 from retrieval.triangles.views import View
 
-WHOLE = 0.9  # the share of a picture that counts as all of it
-# For more than a shared part:
-MIN_FILL = 0.2  # of the overlap's cells hold a pair
-MIN_AGREEMENT = 0.6  # of each picture's detail in the overlap, by place
-SPARSE_FILL, MIN_SPARSE_AGREEMENT = 0.45, 0.78  # a caption and a badge can fill this much
-MAX_CONFLICT = 0.22  # of that detail, by energy, in the picture that has less of it
-MAX_CONFLICT_IF_SAME = 0.12
 
-_PAIRS_PER_CELL = 2.5
-_MOST_CELLS = 100
-_EXPLAINED_WITHIN = 3.0  # sizes
+class RelationOptions(NamedTuple):
+    """What it takes to be more than a shared part."""
+
+    whole: float = 0.9
+    """This share of a picture counts as all of it."""
+    pairs_per_cell: float = 2.5
+    """The overlap is cut into cells that would hold this many pairs if they lay evenly."""
+    most_cells: int = 100
+    """It is cut into no more cells than this."""
+    min_fill: float = 0.2
+    """At least this share of the cells must hold a pair."""
+    min_agreement: float = 0.6
+    """At least this share of each picture's detail in the overlap must lie in those cells."""
+    sparse_fill: float = 0.45
+    """A caption and a badge can fill this share of the cells, so a lower fill is sparse."""
+    min_sparse_agreement: float = 0.78
+    """A sparse fill needs this agreement instead."""
+    explained_within: float = 3.0
+    """A point with a pair within this many sizes is explained. A kernel compiles it in."""
+    max_conflict: float = 0.22
+    """At most this share of the detail's energy may be unexplained, in the picture with less."""
+    max_conflict_if_same: float = 0.12
+    """The same limit for two pictures that cover each other, which may be two shots of a scene."""
+
+
+RELATION = RelationOptions()
 
 
 class _Detail(NamedTuple):
@@ -50,6 +66,7 @@ class _Detail(NamedTuple):
 
 
 def relation_of(alignment: Alignment, query: View, image: View) -> Relation:
+    """How the query is related to the image, given an alignment that is more than chance."""
     # OpenCV misjudges edges that all but coincide, as those of a lossless copy do.
     outline = outline_of(alignment, query).round()
     overlap, _ = cv2.intersectConvexConvex(outline, image.corners)
@@ -58,11 +75,11 @@ def relation_of(alignment: Alignment, query: View, image: View) -> Relation:
 
     scale = np.float32(pose_of(alignment, query).scale)
     paired = query.places[alignment.query_rows]
-    cells = min(len(paired) / _PAIRS_PER_CELL, _MOST_CELLS)
+    cells = min(len(paired) / RELATION.pairs_per_cell, RELATION.most_cells)
     side = (overlap / cells) ** 0.5 / scale
     filled = _counts_by_cell(paired, side) > 0
     fill = filled.sum() / cells
-    if fill < MIN_FILL:
+    if fill < RELATION.min_fill:
         return Relation.SHARED_PART
 
     back = mapped(np.linalg.inv(alignment.homography), image.places)
@@ -74,17 +91,19 @@ def relation_of(alignment: Alignment, query: View, image: View) -> Relation:
     details = inner.comparable(outer), outer.comparable(inner).around(inner)
 
     agreement = min(_agreement(filled, detail.places, side) for detail in details)
-    if agreement < (MIN_SPARSE_AGREEMENT if fill < SPARSE_FILL else MIN_AGREEMENT):
+    if agreement < (
+        RELATION.min_sparse_agreement if fill < RELATION.sparse_fill else RELATION.min_agreement
+    ):
         return Relation.SHARED_PART
     # The lesser of the two, since a caption or a glare adds detail to only one.
     conflict = min(_unexplained_energy(paired.T.copy(), *detail) for detail in details)
 
-    if min(query_share, image_share) >= WHOLE:
-        return Relation.SAME if conflict <= MAX_CONFLICT_IF_SAME else Relation.SHARED_PART
+    if min(query_share, image_share) >= RELATION.whole:
+        return Relation.SAME if conflict <= RELATION.max_conflict_if_same else Relation.SHARED_PART
     # The blank corners of a turned picture may stick out; it is the detail that has to fit.
-    query_fits = max(query_share, in_image.mean()) >= WHOLE
-    image_fits = max(image_share, in_query.mean()) >= WHOLE
-    if conflict > MAX_CONFLICT or not (query_fits or image_fits):
+    query_fits = max(query_share, in_image.mean()) >= RELATION.whole
+    image_fits = max(image_share, in_query.mean()) >= RELATION.whole
+    if conflict > RELATION.max_conflict or not (query_fits or image_fits):
         return Relation.SHARED_PART
     is_inside = query_share > image_share if query_fits and image_fits else query_fits
     return Relation.INSIDE if is_inside else Relation.CONTAINS
@@ -115,7 +134,7 @@ def _unexplained_energy(
     """The share of the squared contrast that has no paired point (2, n) near it."""
     unexplained, total = 0.0, 1e-9
     for n in range(len(places)):
-        x, y, reach = places[n, 0], places[n, 1], np.float32(_EXPLAINED_WITHIN) * sizes[n]
+        x, y, reach = places[n, 0], places[n, 1], np.float32(RELATION.explained_within) * sizes[n]
         near = 0
         for pair in range(paired.shape[1]):
             near += (paired[0, pair] - x) ** 2 + (paired[1, pair] - y) ** 2 <= reach * reach

@@ -13,6 +13,7 @@ class Scores(NamedTuple):
 
     @classmethod
     def summed(cls, image_ids: np.ndarray, weights: np.ndarray) -> "Scores":
+        """Each image's sum of the weights that go with its id."""
         ids, image = np.unique(image_ids, return_inverse=True)
         return cls(ids, np.bincount(image, weights, len(ids)))
 
@@ -23,6 +24,7 @@ class Scores(NamedTuple):
 
 
 def corners_of(signatures: np.ndarray) -> np.ndarray:
+    """The (n, 3) point numbers of SIGNATURE or HIT rows."""
     return np.column_stack([signatures[name] for name in ("point_i", "point_j", "point_k")])
 
 
@@ -41,23 +43,6 @@ def image_similarities(
     order = order[sims[order] > 0]
     kept = order[mutually_best(ours[order], theirs[order], sims[order])]
     return Scores.summed(hits["image_id"][kept], sims[kept] / (triangle_of.max() + 1)), kept
-
-
-def shared_keys(
-    image_ids: np.ndarray, keys: np.ndarray, wanted: np.ndarray, counts: np.ndarray
-) -> Scores:
-    """The share of a multiset of keys that each image has. `wanted` is sorted and distinct."""
-    place = np.searchsorted(wanted, keys).clip(max=len(wanted) - 1)
-    cells = (image_ids.astype(np.int64) << 32 | place)[wanted[place] == keys]
-    cells, found = np.unique(cells, return_counts=True)
-    return Scores.summed(cells >> 32, np.minimum(found, counts[cells % 2**32]) / counts.sum())
-
-
-def tsr_keys(k1: np.ndarray, k2: np.ndarray, k3: np.ndarray, classes: int) -> np.ndarray:
-    """Eq. 1, from Δ-TSR's keys. θ is the acute angle between side ij and the median from k."""
-    a, b = np.radians(k2, dtype=float), np.radians(k3, dtype=float)
-    theta = np.degrees(np.arctan2(2 * np.sin(a) * np.sin(b), abs(np.sin(a - b)))).round(6)
-    return k1 * classes + np.minimum(theta * classes // 90, classes - 1).astype(np.int64)
 
 
 def _numbered(values: np.ndarray) -> np.ndarray:

@@ -9,21 +9,29 @@ from typing import NamedTuple
 import numpy as np
 
 from retrieval.compiled import kernel
+from retrieval.triangles.calibration import SelectionWeights
 from retrieval.triangles.keypoints import Points, cells_of, strength
 
-NEIGHBOURS = 5
-NEAREST = 1.3  # sizes; closer points are the same spot
-SMALLEST = 0.6  # of the pivot's size; finer points vanish first when a picture is reduced
-PULL = 0.5  # a neighbour's squared distance is divided by its strength to this power
-FLATTEST = 0.35  # the sine of the sharpest angle; slivers all have the same angles
 
-# The odds that a copy repeats a triangle go with these powers. They are rounded from a logistic
-# regression on edited copies and camera shots.
-_CONTRAST, _CERTAINTY, _REPEATS = 0.2, 0.5, -0.15  # of each corner
-_FAINTEST, _FINEST, _SIZE_RATIO, _SPAN = 0.6, 0.2, -1.0, -0.7
-_REUSE = -0.25  # triangles that share a corner fail together
+class NeighbourOptions(NamedTuple):
+    """Which points a pivot forms triangles with. The kernels below compile these in."""
 
-_PAIRS = np.array([(a, b) for b in range(NEIGHBOURS) for a in range(b)])
+    neighbours: int = 5
+    """A pivot forms a triangle with each pair of this many neighbours."""
+    nearest: float = 1.3
+    """Points within this many sizes of each other are the same spot, and not neighbours."""
+    smallest: float = 0.6
+    """A neighbour's least size over the pivot's, since finer points vanish first on reduction."""
+    pull: float = 0.5
+    """A neighbour's squared distance is divided by its strength to this power."""
+    flattest: float = 0.35
+    """The least sine of a triangle's sharpest angle, since slivers all have the same angles."""
+
+
+NEIGHBOURHOOD = NeighbourOptions()
+
+
+_PAIRS = np.array([(a, b) for b in range(NEIGHBOURHOOD.neighbours) for a in range(b)])
 
 
 class Triangles(NamedTuple):
@@ -33,23 +41,28 @@ class Triangles(NamedTuple):
     """Rising: minus the log of the odds that the triangle is worth storing."""
 
 
-def select_triangles(points: Points, certainty: np.ndarray, spread: float) -> Triangles:
+def select_triangles(
+    points: Points, certainty: np.ndarray, weights: SelectionWeights, spread: float
+) -> Triangles:
     """Distinct triangles, best first. `certainty` is the chance that each point's label repeats.
 
     As with keypoints, `spread` holds back the areas that have many already.
     """
     frames = points.frames
     corners = np.empty((len(frames) * len(_PAIRS), 3), np.int32)
-    handicaps = strength(frames[:, 2], points.contrast) ** np.float32(-PULL)
+    handicaps = strength(frames[:, 2], points.contrast) ** np.float32(-NEIGHBOURHOOD.pull)
     corners = corners[: _triangulate(frames.T.copy(), handicaps, corners)]
     corners = corners[_first_occurrences(corners, len(frames))]
 
     contrast, size = np.log(points.contrast), np.log(frames[:, 2])
     merit = (
-        _CONTRAST * contrast + _CERTAINTY * np.log(certainty) + _REPEATS * np.log(points.repeats)
+        weights.contrast * contrast
+        + weights.certainty * np.log(certainty)
+        + weights.burstiness * np.log(points.burstiness)
     )
-    costs = _costs(corners, frames, merit, contrast, size)
-    _add_crowding(costs, np.argsort(costs), corners, cells_of(frames), spread)
+    powers = weights.faintest, weights.finest, weights.size_ratio, weights.span
+    costs = _costs(corners, frames, merit, contrast, size, powers)
+    _add_crowding(costs, np.argsort(costs), corners, cells_of(frames), spread, weights.reuse)
     order = np.argsort(costs)
     return Triangles(corners.take(order, axis=0), costs[order])
 
@@ -61,8 +74,10 @@ def _costs(
     merit: np.ndarray,
     contrast: np.ndarray,
     size: np.ndarray,
+    powers: tuple[float, float, float, float],
 ) -> np.ndarray:
-    """`contrast` and `size` are logarithms."""
+    """Minus the log of each triangle's odds. `contrast` and `size` are logarithms."""
+    faintest_power, finest_power, ratio_power, span_power = powers
     costs = np.empty(len(corners))
     for n in range(len(corners)):
         a, b, c = corners[n, 0], corners[n, 1], corners[n, 2]
@@ -73,22 +88,32 @@ def _costs(
         span = np.log(longest) / 2 - (size[a] + size[b] + size[c]) / 3
         finest, coarsest = min(size[a], size[b], size[c]), max(size[a], size[b], size[c])
         odds = (
-            merit[a] + merit[b] + merit[c] + _FAINTEST * min(contrast[a], contrast[b], contrast[c])
+            merit[a]
+            + merit[b]
+            + merit[c]
+            + faintest_power * min(contrast[a], contrast[b], contrast[c])
         )
-        costs[n] = -(odds + _FINEST * finest + _SIZE_RATIO * (coarsest - finest) + _SPAN * span)
+        costs[n] = -(
+            odds + finest_power * finest + ratio_power * (coarsest - finest) + span_power * span
+        )
     return costs
 
 
 @kernel
 def _add_crowding(
-    costs: np.ndarray, order: np.ndarray, corners: np.ndarray, cells: np.ndarray, spread: float
+    costs: np.ndarray,
+    order: np.ndarray,
+    corners: np.ndarray,
+    cells: np.ndarray,
+    spread: float,
+    reuse: float,
 ) -> None:
     """Charge each triangle for the better ones in its pivot's cell and on its corners."""
     in_cell, on_point = np.ones(len(cells)), np.ones(len(cells))
     for n in order:
         a, b, c = corners[n, 0], corners[n, 1], corners[n, 2]
         costs[n] += spread * np.log(in_cell[cells[a]])
-        costs[n] -= _REUSE * np.log(on_point[a] * on_point[b] * on_point[c])
+        costs[n] -= reuse * np.log(on_point[a] * on_point[b] * on_point[c])
         in_cell[cells[a]] += 1
         for point in a, b, c:
             on_point[point] += 1
@@ -99,7 +124,7 @@ def _triangulate(columns: np.ndarray, handicaps: np.ndarray, corners: np.ndarray
     x, y, size = columns[0], columns[1], columns[2]
     # A cost in the high bits and its point in the low ones: an integer minimum vectorises.
     ranked = np.empty(len(x), np.int64)
-    neighbours = np.empty(NEIGHBOURS, np.int64)
+    neighbours = np.empty(NEIGHBOURHOOD.neighbours, np.int64)
     unusable, count = 2**62, 0
     for pivot in range(len(x)):
         pivot_x, pivot_y, pivot_size = x[pivot], y[pivot], size[pivot]
@@ -107,12 +132,14 @@ def _triangulate(columns: np.ndarray, handicaps: np.ndarray, corners: np.ndarray
         for other in range(len(x)):
             dx, dy = x[other] - pivot_x, y[other] - pivot_y
             distance = dx * dx + dy * dy
-            gap = np.float32(NEAREST) * max(size[other], pivot_size)
-            usable = (distance > gap * gap) & (size[other] > np.float32(SMALLEST) * pivot_size)
+            gap = np.float32(NEIGHBOURHOOD.nearest) * max(size[other], pivot_size)
+            usable = (distance > gap * gap) & (
+                size[other] > np.float32(NEIGHBOURHOOD.smallest) * pivot_size
+            )
             cost = np.int32(min(distance * handicaps[other] * unit, np.float32(2**30)))
             ranked[other] = cost * 2**16 + other if usable else unusable
         found = 0
-        while found < NEIGHBOURS:
+        while found < NEIGHBOURHOOD.neighbours:
             best = unusable
             for other in range(len(x)):
                 best = min(best, ranked[other])
@@ -132,7 +159,7 @@ def _triangulate(columns: np.ndarray, handicaps: np.ndarray, corners: np.ndarray
 @kernel
 def _has_body(ux: float, uy: float, vx: float, vy: float) -> bool:
     u, v, w = ux * ux + uy * uy, vx * vx + vy * vy, (ux - vx) ** 2 + (uy - vy) ** 2
-    return (ux * vy - uy * vx) ** 2 > FLATTEST**2 * max(u * v, u * w, v * w)
+    return (ux * vy - uy * vx) ** 2 > NEIGHBOURHOOD.flattest**2 * max(u * v, u * w, v * w)
 
 
 @kernel

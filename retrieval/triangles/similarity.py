@@ -1,27 +1,24 @@
 """The paper's tolerances (Eq. 4) and similarity measures (Eqs. 10 to 12)."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from retrieval.compiled import kernel
-
-
-class Tolerances(NamedTuple):
-    angle: int
-    """δa, in degrees."""
-    orientation: int
-    """δo, in degrees."""
+from retrieval.settings import Tolerances
 
 
 def same_labels(probes: np.ndarray, stored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Every pair of rows, from two arrays of signatures, whose k1 is the same."""
     order = np.argsort(stored["k1"])
-    keys = stored["k1"][order]
-    first = np.searchsorted(keys, probes["k1"])
-    counts = np.searchsorted(keys, probes["k1"], "right") - first
-    ours = np.repeat(np.arange(len(probes)), counts)
-    theirs = order[np.arange(len(ours)) + np.repeat(first - counts.cumsum() + counts, counts)]
+    ours, places = equal_keys(probes["k1"], stored["k1"][order])
+    return ours, order[places]
+
+
+def equal_keys(wanted: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every pair of a row of `wanted` and a row of the sorted `keys` that are equal."""
+    first = np.searchsorted(keys, wanted)
+    counts = np.searchsorted(keys, wanted, "right") - first
+    ours = np.repeat(np.arange(len(wanted)), counts)
+    theirs = np.arange(len(ours)) + np.repeat(first - counts.cumsum() + counts, counts)
     return ours, theirs
 
 
@@ -29,7 +26,17 @@ def pairs_within(
     probes: np.ndarray, stored: np.ndarray, tolerances: Tolerances
 ) -> tuple[np.ndarray, np.ndarray]:
     """Rows of two arrays of signatures that validate the tolerances: the range SQL, in memory."""
-    ours, theirs = same_labels(probes, stored)
+    return keep_within(probes, stored, same_labels(probes, stored), tolerances)
+
+
+def keep_within(
+    probes: np.ndarray,
+    stored: np.ndarray,
+    pairs: tuple[np.ndarray, np.ndarray],
+    tolerances: Tolerances,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of these pairs of rows, those whose angles and orientations are within the tolerances."""
+    ours, theirs = pairs
     d2, d3, d4, d5 = (probes[k][ours] - stored[k][theirs] for k in ("k2", "k3", "k4", "k5"))
     near = np.maximum(np.maximum(abs(d2), abs(d3)), abs(d2 + d3)) <= tolerances.angle
     near &= np.maximum(abs(d4), abs(d5)) <= tolerances.orientation

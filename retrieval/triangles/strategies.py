@@ -1,17 +1,39 @@
 """The paper's ways of choosing triangles and polygons (its section 2.2.2)."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, combinations
 from math import comb
 
 import numpy as np
 
 from retrieval.errors import RetrievalError
-from retrieval.settings import Selection, Strategy
+from retrieval.settings import IndexSettings, Selection, Strategy
+from retrieval.triangles.extractors import extractor_of
+from retrieval.triangles.figures import Figure, around, distances, distinct, subsets
+from retrieval.triangles.indexing import Constellation
+from retrieval.triangles.keypoints import Points
+from retrieval.triangles.vocabulary import Vocabulary
 
 MOST_POLYGONS = 200_000  # for one picture; as rows, they would take 27 MB
 FINEST = 0.7  # of the centre's size, under a scaled radius; or a large point would take in all
+
+
+def select_figure(
+    points: Points, vocabulary: Vocabulary, settings: IndexSettings, selection: str, degree: int = 3
+) -> Figure:
+    """The points, labelled, with the polygons of `degree` corners that `selection` spells.
+
+    The strategy `best` takes `settings.triangles` triangles; the others have no such bound.
+    """
+    parsed = Selection.parse(selection)
+    if parsed.strategy != Strategy.BEST:
+        labels = vocabulary.nearest(points.descriptors)[0][:, 0]
+        return Figure(points.frames, labels, choose(points.frames, labels, parsed, degree))
+    constellation = Constellation(points, vocabulary, extractor_of(settings).calibration)
+    corners = constellation.triangles.corners[: settings.triangles]
+    if degree > 3:
+        corners = _widened(corners, len(points.frames), degree)
+    return Figure(points.frames, constellation.labels[:, 0], corners)
 
 
 def choose(
@@ -49,35 +71,12 @@ def among(
     return distinct(polygons, degree)
 
 
-def distances(places: np.ndarray) -> np.ndarray:
-    x, y = places.T
-    return np.sqrt((x[:, None] - x) ** 2 + (y[:, None] - y) ** 2)
-
-
-def subsets(count: int, size: int) -> np.ndarray:
-    flat = np.fromiter(chain.from_iterable(combinations(range(count), size)), np.int32)
-    return flat.reshape(-1, size)
-
-
 def neighbourhoods(near: np.ndarray, smallest: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each size of neighbourhood in a boolean matrix: its centres, and their members."""
     sizes = near.sum(axis=1)
     for size in np.unique(sizes[sizes >= smallest]):
         (centres,) = np.nonzero(sizes == size)
         yield centres, np.nonzero(near[centres])[1].reshape(-1, size)
-
-
-def around(pivots: np.ndarray, members: np.ndarray, pattern: np.ndarray) -> np.ndarray:
-    """Each pivot with those of its row's members that each row of `pattern` picks."""
-    others = members[:, pattern].reshape(-1, pattern.shape[1])
-    return np.column_stack([np.repeat(pivots, len(pattern)), others])
-
-
-def distinct(parts: Iterable[np.ndarray], degree: int) -> np.ndarray:
-    """Join arrays of corners, dropping what overlapping neighbourhoods repeat."""
-    corners = np.sort(np.concatenate([np.empty((0, degree), np.int32), *parts]), axis=1)
-    corners = corners[np.lexsort(corners.T[::-1])]
-    return corners[np.diff(corners, axis=0, prepend=-1).any(axis=1)]
 
 
 def _within(
@@ -107,6 +106,17 @@ def _within(
     rest = members[members != pivots[:, None]].reshape(-1, size - 1)
     runs = (np.arange(size - 1)[:, None] + np.arange(degree - 1)) % (size - 1)
     return around(pivots, rest, runs)
+
+
+def _widened(triangles: np.ndarray, points: int, degree: int) -> np.ndarray:
+    """Each pivot with every `degree` - 1 of the neighbours that its triangles have."""
+    near = np.zeros((points, points), bool)
+    near[triangles[:, :1], triangles[:, 1:]] = True
+    polygons = (
+        around(pivots, members, subsets(members.shape[1], degree - 1))
+        for pivots, members in neighbourhoods(near, degree - 1)
+    )
+    return distinct(polygons, degree)
 
 
 def _delaunay(places: np.ndarray) -> np.ndarray:

@@ -7,9 +7,10 @@ import numpy as np
 
 from retrieval.errors import RetrievalError
 from retrieval.settings import IndexSettings
+from retrieval.triangles.calibration import HESSIAN_1
 from retrieval.triangles.descriptors import EVEN, LENGTH, MIRROR_SIGNS
 from retrieval.triangles.gradients import HISTOGRAM, MIRROR
-from retrieval.triangles.keypoints import find_histograms
+from retrieval.triangles.hessian import find_histograms
 from retrieval.triangles.vocabulary import RADIX, Vocabulary
 
 _ROUNDS = 25
@@ -17,7 +18,10 @@ _SAMPLE = 300_000
 
 
 def train_vocabulary(keypoints: np.ndarray, size: int) -> Vocabulary:
-    """Spherical k-means in which a point joins a word either as it is or mirrored."""
+    """`size` words for these KEYPOINT rows.
+
+    It is spherical k-means in which a point joins a word either as it is or mirrored.
+    """
     from sklearn.cluster import kmeans_plusplus
     from sklearn.preprocessing import normalize
 
@@ -38,10 +42,11 @@ def train_vocabulary(keypoints: np.ndarray, size: int) -> Vocabulary:
 
 
 def train_projection(pictures: Iterable[np.ndarray]) -> np.ndarray:
-    """The axes along which different points differ most, relative to one point seen twice.
+    """A projection for `project`, from RGB pictures.
 
-    Mikolajczyk and Matas, "Improving descriptors for fast tree matching by optimal linear
-    projection". The second views are synthetic, so any folder of photographs will do.
+    Its axes are those along which different points differ most, relative to one point seen twice
+    (Mikolajczyk and Matas, "Improving descriptors for fast tree matching by optimal linear
+    projection"). The second views are synthetic, so any folder of photographs will do.
     """
     rng = np.random.default_rng(0)
     pairs = [_seen_twice(pixels, rng) for pixels in pictures for _ in range(2)]
@@ -76,8 +81,8 @@ def _seen_twice(pixels: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarra
     _, jpeg = cv2.imencode(".jpg", copy.clip(0, 255).astype(np.uint8), quality)
     copy = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
 
-    frames, _, first = find_histograms(pixels, IndexSettings())
-    seen, _, second = find_histograms(copy, IndexSettings())
+    frames, _, first = find_histograms(pixels, IndexSettings(), HESSIAN_1.spread)
+    seen, _, second = find_histograms(copy, IndexSettings(), HESSIAN_1.spread)
     places = frames[:, :2] * (width, height) @ warp[:, :2].T + warp[:, 2]
     sizes = frames[:, 2] * max(width, height) * np.linalg.det(warp[:, :2]) ** 0.5
     # A gradient turns with the inverse transpose.

@@ -4,20 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from retrieval.settings import Box
 from retrieval.triangles.keypoints import Points
-
-Box = tuple[float, float, float, float]
-"""x, y, width and height."""
 
 
 class View(NamedTuple):
-    """A picture or a region of one, in the whole picture's pixels."""
+    """A picture or a box in one, in the whole picture's pixels."""
 
     points: Points
     box: Box
 
     @classmethod
     def of(cls, keypoints: np.ndarray, width: float, height: float) -> "View":
+        """The whole of a picture of this size, from its KEYPOINT rows."""
         return cls(Points.unpack(keypoints, width, height), (0, 0, width, height))
 
     @property
@@ -36,9 +35,11 @@ class View(NamedTuple):
         return self.box[2] * self.box[3]
 
     def holds(self, places: np.ndarray) -> np.ndarray:
+        """Which of the (n, 2) places lie in the box."""
         left, top, width, height = self.box
         x, y = places.T
         return (x >= left) & (x <= left + width) & (y >= top) & (y <= top + height)
 
     def within(self, box: Box) -> "View":
+        """The view of a box, with the points that lie in it."""
         return View(self.points.take(View(self.points, box).holds(self.places)), box)

@@ -1,7 +1,6 @@
 """Visual words, which give keypoints their labels."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -11,8 +10,6 @@ from retrieval.triangles.descriptors import DIMENSIONS, EVEN, LENGTH, as_columns
 # K1's radix, the paper's N_L. It is the same for every vocabulary, so that labels can be added
 # without changing stored keys, and a label fits KEYPOINT's two bytes.
 RADIX = 65536
-
-SHIPPED_WORDS = Path(__file__).with_name("words.f32")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,14 +24,12 @@ class Vocabulary:
         return len(self.words)
 
     @classmethod
-    def default(cls) -> "Vocabulary":
-        return cls.from_bytes(SHIPPED_WORDS.read_bytes())
-
-    @classmethod
     def from_bytes(cls, data: bytes) -> "Vocabulary":
+        """The words that `to_bytes` wrote."""
         return cls(np.frombuffer(data, "<f4").reshape(-1, DIMENSIONS))
 
     def to_bytes(self) -> bytes:
+        """The words row by row, as little-endian float32."""
         return self.words.astype("<f4").tobytes()
 
     def nearest(self, descriptors: np.ndarray, count: int = 1) -> tuple[np.ndarray, np.ndarray]:

@@ -11,8 +11,8 @@ from retrieval.search.query import open_query, view_of
 from retrieval.settings import Detail, IndexSettings
 from retrieval.store.browsing import triangle_corners
 from retrieval.store.signatures import read_views
+from retrieval.triangles.extractors import default_vocabulary, extractor_of
 from retrieval.triangles.indexing import Constellation
-from retrieval.triangles.vocabulary import Vocabulary
 
 MOST_TRIANGLES = 24
 
@@ -29,7 +29,10 @@ def compared_triangles(source: str | bytes) -> np.ndarray:
     picture = open_query(source, None, settings).picture
     assert picture
     view = view_of(picture, None, settings)
-    corners = Constellation(view.points, Vocabulary.default()).triangles.corners
+    calibration = extractor_of(settings).calibration
+    corners = Constellation(
+        view.points, default_vocabulary(settings), calibration
+    ).triangles.corners
     return view.places[corners[: settings.triangles]]
 
 

@@ -10,9 +10,8 @@ from retrieval.collection import Collection
 from retrieval.errors import RetrievalError
 from retrieval.search import comparison
 from retrieval.search.query import name_of
-from retrieval.search.region_text import parse_region
 from retrieval.search.searcher import BadQuery
-from retrieval.settings import Relation, SearchOptions
+from retrieval.settings import PaperOptions, Relation, SearchOptions, parse_box
 from retrieval.store.signatures import snapshot
 from retrieval.viewing.correspondence import compared_triangles, points_record, stored_triangles
 from retrieval.viewing.originals import original
@@ -47,9 +46,9 @@ class SearchFields(_Fields):
     relation: list[Relation] = []
     angle_tolerance: int = SearchOptions.angle_tolerance
     orientation_tolerance: int = SearchOptions.orientation_tolerance
-    selection: str | None = SearchOptions.selection
-    degree: int = SearchOptions.degree
-    theta_classes: int = SearchOptions.theta_classes
+    selection: str | None = PaperOptions.selection
+    degree: int = PaperOptions.degree
+    theta_classes: int = PaperOptions.theta_classes
 
 
 class CompareFields(_Fields):
@@ -69,7 +68,7 @@ def search(collection: Served, fields: Annotated[SearchFields, _MULTIPART]) -> J
     try:
         answer = collection.search(
             source,
-            region=parse_region(fields.region),
+            region=parse_box(fields.region),
             under=fields.under or None,
             relations=fields.relation,
             **fields.model_dump(exclude={"image", "id", "points", "region", "under", "relation"}),
@@ -91,7 +90,7 @@ def compare(collection: Served, fields: Annotated[CompareFields, _MULTIPART]) ->
     a, first = _given(fields.a, fields.a_id, "a or a_id")
     b, second = _given(fields.b, fields.b_id, "b or b_id")
     first, second = _file(collection, first), _file(collection, second)
-    found = comparison.compare(first, second, region=parse_region(fields.region), names=(a, b))
+    found = comparison.compare(first, second, region=parse_box(fields.region), names=(a, b))
     record = found.to_dict()
     if fields.points and found.evidence:
         record |= points_record(found.evidence, compared_triangles(second))

@@ -1,4 +1,4 @@
-from retrieval.duplicates.linking import partition_by
+from retrieval.duplicates.linking import linked_sets
 from retrieval.settings import Relation
 from retrieval.store.matches import Link, MatchKey
 
@@ -8,10 +8,10 @@ def link(a, relation, b, shares=(0.9, 0.9), sim=0.5):
 
 
 def groups(*links):
-    partition = partition_by(links)
+    sets = linked_sets(links)
     ids = sorted({id for link in links for id in link.key[:2]})
-    roots = dict.fromkeys(map(partition.root, ids))
-    return [[id for id in ids if partition.root(id) == root] for root in roots]
+    roots = dict.fromkeys(map(sets.find, ids))
+    return [[id for id in ids if sets.find(id) == root] for root in roots]
 
 
 def test_a_small_crop_joins_the_one_group_that_holds_it():

@@ -57,4 +57,4 @@ def test_only_a_small_box_is_segmented_apart_from_its_picture():
     part = surroundings((0.0, 0.45, 0.1, 0.55))
     assert part == pytest.approx((0, 0.35, 0.3, 0.65))
     [region] = placed(described(canvas())[0].regions, part)
-    assert (*region["box"], region["area"]) == pytest.approx((*part, 0.09))
+    assert (*region["bounds"], region["area"]) == pytest.approx((*part, 0.09))

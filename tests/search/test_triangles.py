@@ -192,15 +192,15 @@ def test_an_image_that_matched_by_its_watermark_can_still_be_the_source(
 ):
     for name, pixels in scenes.items():
         collection.add(name, stamped(pixels))
-    glance = Matcher.glance
+    first_pass = Matcher.first_pass
 
-    def glance_at_the_stamp(matcher):
+    def stamp_first(matcher):
         x, y = matcher.query.places.T
-        matcher.look(matcher.prober.aim(matcher.constellation, 200, (x < 300) & (y < 110)))
+        matcher.probe_pass(matcher.prober.choose(matcher.constellation, 200, (x < 300) & (y < 110)))
         assert not any(match.verdict.is_whole for match in matcher.matches.values())
         assert len(matcher.matches) == len(scenes)
-        glance(matcher)
+        first_pass(matcher)
 
-    monkeypatch.setattr(Matcher, "glance", glance_at_the_stamp)
+    monkeypatch.setattr(Matcher, "first_pass", stamp_first)
     answer = collection.search(stamped(scenes["meadow"][300:750, 400:1000]))
     assert (names(answer)[0], answer.results[0].evidence.relation) == ("meadow", "inside")

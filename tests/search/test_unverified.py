@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from retrieval import RetrievalError
-from retrieval.search import unverified
+from retrieval.search import exhaustive
 from retrieval.store.signatures import read_signatures
 from tests.libraries import library, pixels, rows
 
@@ -109,9 +109,9 @@ def test_the_querys_selection_is_its_own(default, papers):
 def test_little_room_for_hits_changes_no_score_until_it_is_refused(papers, monkeypatch):
     roomy = scores(papers, 1, "tsr1d")
     [(hits,)] = rows(papers, "SELECT count(*) FROM signatures")
-    monkeypatch.setattr(unverified, "MOST_HITS", hits)
+    monkeypatch.setattr(exhaustive, "MOST_HITS", hits)
     assert scores(papers, 1, "tsr1d") == roomy
-    monkeypatch.setattr(unverified, "MOST_HITS", hits // 10)
+    monkeypatch.setattr(exhaustive, "MOST_HITS", hits // 10)
     with pytest.raises(RetrievalError, match="stored triangles resemble"):
         papers.search(1, method="tsr1d")
 

@@ -25,7 +25,7 @@ def test_keypoints_are_those_that_search_unpacks(album):
         points.frames,
         points.contrast,
         keypoints["label"],
-        points.repeats,
+        points.burstiness,
         points.descriptors,
     )
     for column, values in zip(zip(*found, strict=True), expected, strict=True):

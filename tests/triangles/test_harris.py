@@ -2,19 +2,28 @@ import numpy as np
 import pytest
 
 from retrieval.settings import IndexSettings
-from retrieval.triangles.harris import find_corners, invariants
+from retrieval.triangles.extractors import extract
+from retrieval.triangles.harris import invariants
 from retrieval.triangles.keypoints import Points
 from tests.libraries import pixels
 from tests.scenes import canvas
 
 
 def points(picture):
-    return Points.unpack(find_corners(picture, IndexSettings()), *picture.shape[1::-1])
+    return Points.unpack(
+        extract(
+            picture,
+            IndexSettings(
+                extractor="harris",
+            ),
+        ),
+        *picture.shape[1::-1],
+    )
 
 
 def test_a_strip_longer_than_opencv_can_sample_is_reduced():
     strip = np.random.default_rng(0).integers(256, size=(40, 40_000, 3), dtype=np.uint8)
-    assert len(find_corners(strip, IndexSettings.for_detail("high")))
+    assert len(extract(strip, IndexSettings.for_detail("high")))
 
 
 def test_corners_are_found_between_colours_of_one_brightness():

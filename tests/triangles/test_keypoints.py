@@ -1,20 +1,20 @@
-import zlib
-
 import cv2
 import numpy as np
 import pytest
 
 from retrieval.pictures.samples import paint
-from retrieval.settings import EXTRACTOR_VERSION, IndexSettings
+from retrieval.settings import IndexSettings
 from retrieval.triangles import descriptors, detection, gradients
-from retrieval.triangles.indexing import Constellation, index_keypoints
-from retrieval.triangles.keypoints import Points, find_keypoints
-from retrieval.triangles.retakes import carried
-from retrieval.triangles.selection import FLATTEST
+from retrieval.triangles.calibration import HESSIAN_1
+from retrieval.triangles.extractors import default_vocabulary, extract
+from retrieval.triangles.indexing import Constellation, stored_rows
+from retrieval.triangles.keypoints import Points, carried
+from retrieval.triangles.selection import NEIGHBOURHOOD
 from retrieval.triangles.training import train_projection, train_vocabulary
 from retrieval.triangles.vocabulary import Vocabulary
 
 SETTINGS = IndexSettings()
+WORDS = default_vocabulary(SETTINGS)
 MIRROR = np.array([[-1.0, 0, 600], [0, 1, 0], [0, 0, 1]])
 
 
@@ -24,14 +24,14 @@ def pixels():
 
 
 def points_of(pixels):
-    return Points.unpack(find_keypoints(pixels, SETTINGS), pixels.shape[1], pixels.shape[0])
+    return Points.unpack(extract(pixels, SETTINGS), pixels.shape[1], pixels.shape[0])
 
 
 @pytest.mark.parametrize("sigma", [3, 5, 11])
-def test_a_blob_is_found_at_its_place_and_size(sigma):
+def test_a_spot_is_found_at_its_place_and_size(sigma):
     y, x = np.indices((300, 400)) + 0.5
-    blob = 220 * np.exp(-((x - 130.3) ** 2 + (y - 171.8) ** 2) / (2 * sigma**2))
-    x, y, size, _ = points_of(np.dstack([np.uint8(blob)] * 3)).frames[0]
+    spot = 220 * np.exp(-((x - 130.3) ** 2 + (y - 171.8) ** 2) / (2 * sigma**2))
+    x, y, size, _ = points_of(np.dstack([np.uint8(spot)] * 3)).frames[0]
     assert (x, y) == pytest.approx((130.3, 171.8), abs=0.1 * sigma)
     assert size == pytest.approx(sigma, rel=0.12)
 
@@ -68,8 +68,10 @@ def test_the_orientation_of_a_ramp_is_its_direction(degrees):
 
 
 def test_a_mirror_image_has_the_same_labels_signatures_and_codes(pixels):
-    points, vocabulary = points_of(pixels), Vocabulary.default()
-    ours, theirs = (Constellation(p, vocabulary) for p in (points, carried(points, MIRROR)))
+    points, vocabulary = points_of(pixels), WORDS
+    ours, theirs = (
+        Constellation(p, vocabulary, HESSIAN_1) for p in (points, carried(points, MIRROR))
+    )
     assert (ours.labels == theirs.labels).all()
     rows = [
         set(each.stored(500)[["k1", "k2", "k3", "k4", "k5", "code"]].tolist())
@@ -89,9 +91,9 @@ def test_mirrored_pixels_give_mirrored_descriptors(pixels):
 
 
 def test_labels_and_burstiness_agree_with_plain_products(pixels):
-    found, words = points_of(pixels).descriptors, Vocabulary.default().words
+    found, words = points_of(pixels).descriptors, WORDS.words
     products = np.maximum(found @ words.T, (found * descriptors.MIRROR_SIGNS) @ words.T)
-    labels, cosines = Vocabulary.default().nearest(found, 3)
+    labels, cosines = WORDS.nearest(found, 3)
     assert cosines == pytest.approx(-np.sort(-products)[:, :3] / descriptors.LENGTH, abs=1e-3)
     assert (labels[:, 0] - 1 == products.argmax(axis=1)).mean() > 0.99
     alike = np.int32(found) @ np.int32(found).T > round(
@@ -101,25 +103,23 @@ def test_labels_and_burstiness_agree_with_plain_products(pixels):
 
 
 def test_triangles_are_distinct_and_no_slivers(pixels):
-    _, rows = index_keypoints(
-        find_keypoints(pixels, SETTINGS), 600, 400, Vocabulary.default(), SETTINGS
-    )
+    _, rows = stored_rows(extract(pixels, SETTINGS), 600, 400, WORDS, SETTINGS)
     corners = rows[["point_i", "point_j", "point_k"]].tolist()
     assert len(set(map(frozenset, corners))) == len(rows) == SETTINGS.triangles
     sharpest = np.min([rows["k2"], rows["k3"], 180 - rows["k2"] - rows["k3"]])
-    assert sharpest >= np.degrees(np.arcsin(FLATTEST)) - 1.5
+    assert sharpest >= np.degrees(np.arcsin(NEIGHBOURHOOD.flattest)) - 1.5
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 9000), (9000, 13), (200, 200)])
 def test_a_blank_or_tiny_picture_has_no_signatures(shape):
-    keypoints = find_keypoints(np.full((*shape, 3), 77, np.uint8), SETTINGS)
-    keypoints, rows = index_keypoints(keypoints, *shape[::-1], Vocabulary.default(), SETTINGS)
+    keypoints = extract(np.full((*shape, 3), 77, np.uint8), SETTINGS)
+    keypoints, rows = stored_rows(keypoints, *shape[::-1], WORDS, SETTINGS)
     assert len(keypoints) == len(rows) == 0
 
 
 def test_trained_words_fit_their_points_better_than_as_many_shipped_ones(pixels):
-    keypoints = find_keypoints(pixels, SETTINGS)
-    trained, shipped = train_vocabulary(keypoints, 20), Vocabulary(Vocabulary.default().words[:20])
+    keypoints = extract(pixels, SETTINGS)
+    trained, shipped = train_vocabulary(keypoints, 20), Vocabulary(WORDS.words[:20])
     fits = [
         each.nearest(np.array(keypoints["descriptor"]))[1].mean() for each in (trained, shipped)
     ]
@@ -129,8 +129,3 @@ def test_trained_words_fit_their_points_better_than_as_many_shipped_ones(pixels)
 def test_a_trained_projection_keeps_the_symmetry(pixels):
     axes = train_projection([pixels, pixels[::-1].copy()])[:-1]
     assert axes[gradients.MIRROR] == pytest.approx(axes * descriptors.MIRROR_SIGNS, abs=1e-4)
-
-
-def test_another_projection_needs_another_extractor_version():
-    checksum = zlib.crc32(descriptors.SHIPPED_PROJECTION.read_bytes())
-    assert (EXTRACTOR_VERSION, checksum) == (1, 747361610)

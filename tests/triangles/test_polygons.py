@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 
 from retrieval import RetrievalError
-from retrieval.triangles.figures import Figure
+from retrieval.triangles.figures import Figure, subsets
 from retrieval.triangles.polygons import polygon_similarity, require_room, sign_polygons
 from retrieval.triangles.similarity import Tolerances
-from retrieval.triangles.strategies import subsets
 
 TRAPEZIUM = [(0, 0), (2, 0), (1, 1), (0, 1)]
 

@@ -3,7 +3,8 @@ import pytest
 
 from retrieval.store.signatures import HIT
 from retrieval.triangles.bags import InvertedFile
-from retrieval.triangles.scoring import image_similarities, shared_keys, tsr_keys
+from retrieval.triangles.scoring import image_similarities
+from retrieval.triangles.tsr_keys import shared_keys, tsr_keys
 
 
 def similarities(*pairs, triangles):
