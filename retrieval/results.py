@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 class Status(StrEnum):
+    """How a query came out."""
+
     MATCH = "match"
     NO_MATCH = "no_match"
     TOO_LITTLE_DETAIL = "too_little_detail"

@@ -20,12 +20,16 @@ _MOST_RESULTS = 2**31 - 1  # as many as there are ids
 
 
 class Detail(StrEnum):
+    """The presets of how much is stored for a picture."""
+
     LOW = "low"
     NORMAL = "normal"
     HIGH = "high"
 
 
 class Extractor(StrEnum):
+    """The extractors' names. With a version, one picks an entry in the table of extractors."""
+
     HESSIAN = "hessian"
     HARRIS = "harris"
     """The Δ-TSR paper's colour corners."""
@@ -46,6 +50,8 @@ class Strategy(StrEnum):
 
 
 class Relation(StrEnum):
+    """Where a query lies in relation to the image that it matched."""
+
     SAME = "same"
     INSIDE = "inside"
     CONTAINS = "contains"
@@ -65,6 +71,7 @@ class Selection:
 
     @classmethod
     def parse(cls, text: str) -> "Selection":
+        """The selection that a text spells. Raises RetrievalError if it spells none."""
         name, colon, reach = text.partition(":")
         if name in (Strategy.BEST, Strategy.ALL) and not colon:
             return cls(Strategy(name))
@@ -106,6 +113,7 @@ class IndexSettings:
 
     @classmethod
     def for_detail(cls, detail: Detail | str) -> "IndexSettings":
+        """The preset for a detail. Raises RetrievalError if there is none."""
         if detail not in _PRESETS:
             raise RetrievalError(f"--detail {detail!r}: choose one of {', '.join(Detail)}")
         return _PRESETS[Detail(detail)]
@@ -124,6 +132,7 @@ class IndexSettings:
         )
 
     def require_pixels(self) -> None:
+        """Raise RetrievalError if the collection holds labelled objects."""
         if self.extractor == Extractor.OBJECTS:
             raise RetrievalError(
                 "this collection holds labelled objects and no pixels; search it with "

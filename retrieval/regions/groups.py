@@ -12,6 +12,7 @@ WHOLE: Bounds = (0, 0, 1, 1)
 _INSIDE = 0.8
 """How much of a region's own box must lie in the box."""
 _NEARLY_EMPTY = 0.1
+"""A box whose regions cover no more of it than this also takes the region behind them."""
 _CONTEXT = 3
 """A stored picture is segmented whole, so a box is segmented with this many times its side."""
 
@@ -39,9 +40,8 @@ def placed(regions: np.ndarray, part: Bounds) -> np.ndarray:
 def members(regions: np.ndarray, bounds: Bounds) -> np.ndarray:
     """The numbers of the regions within the box and, if they leave it empty, of the one behind."""
     starts, ends = regions["bounds"][:, :2], regions["bounds"][:, 2:]
-    overlap = np.maximum(np.minimum(ends, bounds[2:]) - np.maximum(starts, bounds[:2]), 0).prod(
-        axis=1
-    )
+    shared = np.minimum(ends, bounds[2:]) - np.maximum(starts, bounds[:2])
+    overlap = np.maximum(shared, 0).prod(axis=1)
     extent = (ends - starts).prod(axis=1)
     chosen = overlap >= _INSIDE * extent
     if regions["area"][chosen].sum() <= _NEARLY_EMPTY * np.subtract(bounds[2:], bounds[:2]).prod():

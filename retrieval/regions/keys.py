@@ -22,6 +22,8 @@ class Channel(IntEnum):
 
 @dataclass(frozen=True)
 class Probe:
+    """Where to look for keys, and the code to rank them by."""
+
     cells: np.ndarray
     """All cells of a channel, from the nearest to the farthest."""
     code: np.ndarray

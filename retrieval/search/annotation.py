@@ -19,6 +19,8 @@ from retrieval.settings import SearchOptions
 
 @dataclass(frozen=True)
 class Suggestion:
+    """A label, with the neighbours that voted for it."""
+
     label: str
     votes: int
     """How many of the neighbours have this label."""
@@ -30,6 +32,8 @@ class Suggestion:
 
 @dataclass(frozen=True)
 class Annotation:
+    """The labels that are suggested for one query."""
+
     query: str
     suggestions: list[Suggestion]
     """Best first. Empty if no picture has a label, or the query could not be read."""

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 
 class Method(NamedTuple):
+    """An entry in the table of methods."""
+
     function: str
     """`module:function`, which is imported when the method is first used."""
     verifies: bool = False

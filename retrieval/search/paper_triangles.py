@@ -21,7 +21,7 @@ from retrieval.triangles.strategies import select_figure
 from retrieval.triangles.tsr_keys import shared_keys, tsr_keys
 from retrieval.workers import chunks
 
-SHORTLIST = 200  # images whose polygons are made
+SHORTLIST = 200  # images whose polygons `psr` makes
 _MOST_REMEMBERED = 10_000_000  # polygons, from one query of a batch to the next
 
 

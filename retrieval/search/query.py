@@ -35,6 +35,8 @@ _CONTEXT = 0.1  # of a box's size, kept around it so that points at its edge see
 
 @dataclass(frozen=True, eq=False)
 class Query:
+    """What is searched for: a decoded picture, a stored image or labelled objects."""
+
     width: int
     height: int
     crop: Box | None = None
@@ -63,6 +65,8 @@ class Query:
 
 @dataclass(frozen=True)
 class Search:
+    """All that a method gets to answer one query."""
+
     connection: "Connection"
     """In one read-only snapshot."""
     index: "Index"

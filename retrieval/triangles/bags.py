@@ -8,6 +8,8 @@ from retrieval.triangles.scoring import Scores
 
 
 class InvertedFile:
+    """For each word, the images that have it and its weight in them."""
+
     def __init__(self, images: Iterable[tuple[int, np.ndarray]], words: int) -> None:
         """`images` gives at least one id with the labels of its keypoints, from 1."""
         bags = {id: np.unique(labels, return_counts=True) for id, labels in images}

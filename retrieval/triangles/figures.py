@@ -10,6 +10,8 @@ from retrieval.triangles import signatures
 
 
 class Figure(NamedTuple):
+    """A picture as the Δ-TSR paper sees it."""
+
     frames: np.ndarray
     """(n, 4) float32: x, y, size and angle in radians."""
     labels: np.ndarray

@@ -12,6 +12,8 @@ _NEAR_HORIZON = 0.2
 
 
 class Pose(NamedTuple):
+    """A mirroring, then a rotation in degrees clockwise, and a scale."""
+
     mirrored: bool
     rotation: float
     scale: float

@@ -9,6 +9,8 @@ CORNERS = ("point_i", "point_j", "point_k")
 
 
 class Probes(NamedTuple):
+    """Signatures to look up, as columns with a row for each."""
+
     signatures: np.ndarray
     """(n,) SIGNATURE."""
     pivots: np.ndarray

@@ -8,6 +8,8 @@ from retrieval.triangles.similarity import mutually_best
 
 
 class Scores(NamedTuple):
+    """Image ids, and the score of each."""
+
     ids: np.ndarray
     values: np.ndarray
 

@@ -50,6 +50,8 @@ _HIGHLIGHTS = (255 * np.linspace(0, 1, 256) ** SYNTHESIS.highlight_gamma).astype
 
 
 class SynthesisedView(NamedTuple):
+    """The keypoints of an altered copy of the query."""
+
     seen: Points
     """In the frame in which their triangles are to be formed."""
     to_query: np.ndarray
