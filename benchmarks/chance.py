@@ -9,7 +9,7 @@ from pathlib import Path
 from unittest import mock
 
 from retrieval import Collection
-from retrieval.search import matching
+from retrieval.indexes.triangles import matching
 
 STRENGTHS = (8, 10, 12, 14, 16, 18, 20)
 

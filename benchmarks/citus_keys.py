@@ -19,10 +19,11 @@ from synthetic_images import fill_up
 
 from retrieval import Collection
 from retrieval.evaluation.evaluating import scratch_collection
-from retrieval.search.probing import PROBING
-from retrieval.store.signatures import look_up, snapshot
+from retrieval.features.calibration import HESSIAN_1
+from retrieval.indexes.triangles.probing import PROBING
+from retrieval.indexes.triangles.reading import look_up
+from retrieval.store.snapshots import snapshot
 from retrieval.store.statements import statement
-from retrieval.triangles.calibration import HESSIAN_1
 from retrieval.triangles.signatures import SIGNATURE
 from retrieval.triangles.similarity import Tolerances
 

@@ -16,11 +16,12 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from retrieval import Collection
+from retrieval.indexes.regions.index import REGIONS
+from retrieval.indexes.regions.writing import write_regions
 from retrieval.pictures.decoding import decode
 from retrieval.regions.blobs import BlobVocabulary
 from retrieval.regions.graph import describe_regions
 from retrieval.store import server
-from retrieval.store.regions import IMAGE_TABLES, write_regions
 from retrieval.workers import chunks, one_thread_per_call
 
 QUERIES = 300
@@ -53,7 +54,7 @@ def measure(collection: Collection, paths: list[Path]) -> None:
     pictures = [decode(path.read_bytes()).pixels for path in paths]
     with collection.database.connection() as connection:
         size = "SELECT sum(pg_total_relation_size(name)) FROM unnest(%s::regclass[]) AS name"
-        [(stored,)] = connection.execute(size, [list(IMAGE_TABLES)])
+        [(stored,)] = connection.execute(size, [list(REGIONS.tables)])
         begun = cpu_milliseconds(collection)
         with connection.transaction(force_rollback=True):
             for batch in chunks(enumerate(pictures), 32):

@@ -21,17 +21,17 @@ from region_cost import cpu_milliseconds, temporary_database
 from scipy.optimize import linear_sum_assignment
 
 from retrieval import Collection
+from retrieval.indexes.regions.reading import read_stack
+from retrieval.indexes.regions.writing import write_regions
+from retrieval.ingest.creation import ensure_recipe
+from retrieval.papers.sgmd import star_costs
 from retrieval.pictures.decoding import decode
 from retrieval.pictures.discovery import Found, find_pictures
 from retrieval.regions.blobs import BlobVocabulary
 from retrieval.regions.graph import RegionGraph, describe_regions
-from retrieval.regions.sgmd import star_costs
 from retrieval.settings import IndexSettings
-from retrieval.store.files import FileRow, put_files
+from retrieval.store.files.rows import FileRow, put_files
 from retrieval.store.images import add_images
-from retrieval.store.index import ensure_index
-from retrieval.store.region_graphs import read_stack
-from retrieval.store.regions import write_regions
 from retrieval.store.schema import ensure_schema
 from retrieval.store.upkeep import tidy
 from retrieval.workers import chunks, one_thread_per_call
@@ -63,7 +63,7 @@ def fill(collection: Collection, graphs: Iterable[RegionGraph]) -> None:
     """Store each graph under its place as a name."""
     ensure_schema(collection.database)
     with collection.database.connection() as connection:
-        ensure_index(connection, IndexSettings())
+        ensure_recipe(connection, IndexSettings())
         for batch in chunks(enumerate(graphs), 500):
             names = [str(place).encode() for place, _ in batch]
             hashes = [hashlib.sha256(name).digest() for name in names]

@@ -18,7 +18,9 @@ from unittest import mock
 import interfaces
 
 from retrieval import Collection
-from retrieval.search import query, searcher, triangles
+from retrieval.indexes import query
+from retrieval.search import locating as triangles
+from retrieval.search import searcher
 from retrieval.store import server
 
 RIVALS = {"dinov2": "DINOv2-small", "colmap": "COLMAP", "phash": "pHash"}

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from retrieval import Collection
-from retrieval.store.filters import Filter, allowed_images
+from retrieval.store.files.filters import Filter, allowed_images
 from retrieval.store.upkeep import tidy
 
 DEGREES = 4

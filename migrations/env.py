@@ -2,11 +2,11 @@
 
 from alembic import context
 
-from retrieval.store import match_tables, object_tables, region_tables, tables  # noqa: F401
+from retrieval.store import tables
 from retrieval.store.database import Database
 from retrieval.store.schema import VERSION_TABLE, migrating
 
-options = {"target_metadata": tables.metadata, "version_table": VERSION_TABLE}
+options = {"target_metadata": tables.declared(), "version_table": VERSION_TABLE}
 
 if context.is_offline_mode():
     context.configure(dialect_name="postgresql", literal_binds=True, **options)

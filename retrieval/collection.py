@@ -20,14 +20,15 @@ if TYPE_CHECKING:
 
     from retrieval.duplicates.listing import Groups
     from retrieval.duplicates.scope import Scope
+    from retrieval.ingest.backfilling import Backfill
     from retrieval.ingest.options import IngestReport
     from retrieval.ingest.reindexing import ReindexReport
     from retrieval.ingest.removal import Removal
     from retrieval.readers.objects_file import Scene
     from retrieval.search.annotation import Annotation
     from retrieval.search.searcher import Searcher
-    from retrieval.store.distribution import Distribution
-    from retrieval.store.status import CollectionStatus
+    from retrieval.store.admin.status import CollectionStatus
+    from retrieval.store.citus.distribution import Distribution
 
     Query = str | os.PathLike[str] | bytes | np.ndarray | int | Scene
 
@@ -137,7 +138,7 @@ class Collection:
 
     def status(self) -> "CollectionStatus":
         """Counts, size, settings, offline folders and unreadable files."""
-        from retrieval.store.status import status
+        from retrieval.store.admin.status import status
 
         return status(self.database.existing())
 
@@ -177,6 +178,26 @@ class Collection:
 
         return reindex(self.database.existing(), detail, selection, words, jobs, progress)
 
+    def add_index(
+        self, name: str, *, jobs: int | None = None, progress: Progress | None = None
+    ) -> "Backfill":
+        """Give the collection a kind of index, and fill it in. A later call carries on."""
+        from retrieval.ingest.backfilling import add_index
+
+        return add_index(self.database.existing(), name, jobs, progress)
+
+    def lacking(self, name: str) -> int:
+        """The number of images that `add_index` has yet to get through."""
+        from retrieval.ingest.backfilling import count_lacking
+
+        return count_lacking(self.database.existing(), name)
+
+    def drop_index(self, name: str) -> None:
+        """Delete a kind of index with all of its rows."""
+        from retrieval.ingest.backfilling import drop_index
+
+        drop_index(self.database.existing(), name)
+
     def train_blobs(self, size: int, *, progress: Progress | None = None) -> int:
         """Relabel every image with blobs trained on the collection, and count the images."""
         from retrieval.ingest.blob_training import retrain_blobs
@@ -185,7 +206,7 @@ class Collection:
 
     def distribute(self, shards: int | None = None) -> "Distribution":
         """Spread the signatures over the workers of the Citus cluster that the collection is in."""
-        from retrieval.store.distribution import distribute
+        from retrieval.store.citus.distribution import distribute
 
         return distribute(self.database.existing(), shards)
 

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import typer
 
+from retrieval.features.extractors import extract, extractor_of
+from retrieval.features.training import train_projection, train_vocabulary
 from retrieval.pictures.decoding import decode
 from retrieval.pictures.discovery import find_pictures
 from retrieval.settings import IndexSettings
-from retrieval.triangles.extractors import extract, extractor_of
-from retrieval.triangles.training import train_projection, train_vocabulary
 
 
 def train(folder: Path, words: int = 1024) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 from psycopg import sql
 
-from retrieval.store.regions import IMAGE_TABLES
+from retrieval.indexes.regions.index import REGIONS
 
 
 def pixels(seed):
@@ -54,7 +54,7 @@ def contents(collection):
         "SELECT hash, count(*), sum(jsonb_hash(to_jsonb(t) - 'image_id' - 'added_at' - 'volume'))"
         " FROM {} AS t LEFT JOIN images ON images.id = image_id GROUP BY hash ORDER BY hash"
     )
-    tables = ("files", "image_keypoints", "signatures", *IMAGE_TABLES)
+    tables = ("files", "image_keypoints", "signatures", *REGIONS.tables)
     queries = {table: digest.format(sql.Identifier(table)) for table in tables} | {
         "images": "SELECT hash, width, height FROM images ORDER BY hash",
         "failures": "SELECT path, reason FROM failures ORDER BY path",
@@ -72,5 +72,5 @@ def has_only_whole_images(collection, clean):
     present = {hash for hash, *_ in found["images"]}
     return all(
         found[table] == [row for row in clean[table] if row[0] in present]
-        for table in ("image_keypoints", "signatures", *IMAGE_TABLES)
+        for table in ("image_keypoints", "signatures", *REGIONS.tables)
     )

@@ -7,8 +7,8 @@ import sys
 from pathlib import PureWindowsPath
 from types import SimpleNamespace
 
-from retrieval.store import filters, locations
-from retrieval.store.roots import Roots, add_roots
+from retrieval.store.files import filters, locations
+from retrieval.store.files.roots import Roots, add_roots
 from tests.reuse import photo, save
 
 # Libraries choose by the platform's name, so they load first and keep their own modules.
@@ -31,7 +31,7 @@ for module, names in missing.items():
         vars(module).pop(name, None)
 
 from retrieval.cli import run
-from retrieval.store import shell
+from retrieval.store.admin import shell
 from retrieval.web import server
 
 shell._CAN_REPLACE_PROCESS = False

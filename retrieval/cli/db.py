@@ -38,7 +38,7 @@ def shell(
 
     Example: retrieval db shell -c 'SELECT count(*) FROM images'
     """
-    from retrieval.store.shell import become_psql
+    from retrieval.store.admin.shell import become_psql
 
     become_psql(open_collection(db, collection).database, arguments or [])
 
@@ -49,7 +49,7 @@ def describe(db: DbOption = None, collection: CollectionOption = None) -> None:
 
     Example: retrieval db schema | less
     """
-    from retrieval.store.manual import manual
+    from retrieval.store.admin.manual import manual
 
     with open_collection(db, collection) as pictures, pictures.connection() as connection:
         for line in manual(connection):
@@ -68,7 +68,7 @@ def grant(
 
     Example: retrieval db grant analyst
     """
-    from retrieval.store.roles import grant_reading
+    from retrieval.store.admin.roles import grant_reading
 
     with open_collection(db, collection) as pictures, pictures.connection() as connection:
         is_new = grant_reading(connection, role)
@@ -88,7 +88,7 @@ def revoke(
 
     Example: retrieval db revoke analyst
     """
-    from retrieval.store.roles import revoke_reading
+    from retrieval.store.admin.roles import revoke_reading
 
     with open_collection(db, collection) as pictures, pictures.connection() as connection:
         revoke_reading(connection, role)
@@ -155,7 +155,7 @@ def backup(
 
     Example: retrieval db backup photos.backup
     """
-    from retrieval.store.backup import backup
+    from retrieval.store.admin.backup import backup
 
     with open_collection(db, collection) as pictures:
         images = backup(pictures.database.existing(), file, overwrite=overwrite).rows["images"]
@@ -175,7 +175,7 @@ def restore(
 
     Example: retrieval db restore photos.backup --db postgresql://me@server/pictures
     """
-    from retrieval.store.restore import restore
+    from retrieval.store.admin.restore import restore
 
     with open_collection(db, collection) as pictures:
         images = restore(pictures.database, file, overwrite=overwrite).rows["images"]

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from retrieval.cli.answers import Searched
 from retrieval.cli.output import counted, note
+from retrieval.features.views import Box
 from retrieval.store.database import Database
-from retrieval.triangles.views import Box
 from retrieval.viewing.evidence import draw_result
 from retrieval.viewing.originals import Offline
 from retrieval.viewing.saving import save_drawing

@@ -26,8 +26,9 @@ from retrieval.errors import RetrievalError
 from retrieval.settings import Detail, IndexSettings
 
 if TYPE_CHECKING:
+    from retrieval.collection import Collection
     from retrieval.ingest.removal import Removal
-    from retrieval.store.status import CollectionStatus
+    from retrieval.store.admin.status import CollectionStatus
 
 _FAILURES_SHOWN = 20
 
@@ -140,6 +141,12 @@ def reindex(
     detail: Annotated[Detail | None, typer.Option(help="The new level of detail.")] = None,
     words: WordsOption = None,
     selection: SelectionOption = None,
+    add: Annotated[
+        str | None, typer.Option(metavar="INDEX", help="Only add this kind of index.")
+    ] = None,
+    drop: Annotated[
+        str | None, typer.Option(metavar="INDEX", help="Only delete this kind of index.")
+    ] = None,
     jobs: JobsOption = None,
     db: DbOption = None,
     collection: CollectionOption = None,
@@ -148,6 +155,16 @@ def reindex(
 
     Example: retrieval reindex --detail high
     """
+    if add or drop:
+        if (add and drop) or detail or selection or words is not None:
+            raise RetrievalError("--add and --drop each go alone")
+        with open_collection(db, collection) as pictures:
+            if add:
+                _add_index(pictures, add, jobs)
+            elif drop:
+                pictures.drop_index(drop)
+                note(f"Dropped the index {drop}.")
+        return
     with (
         open_collection(db, collection) as pictures,
         progress_bar("Reindexing", lambda: pictures.status().images) as progress,
@@ -163,7 +180,19 @@ def reindex(
         )
 
 
+def _add_index(pictures: "Collection", name: str, jobs: int | None) -> None:
+    with progress_bar("Indexing", lambda: pictures.lacking(name)) as progress:
+        backfill = pictures.add_index(name, jobs=jobs, progress=progress)
+    note(f"Added {counted(backfill.images, 'image')} to the index {name}.")
+    if backfill.lacking:
+        note(
+            f"{counted(backfill.lacking, 'image')} had no readable file; "
+            "the next ingest adds those whose files are back."
+        )
+
+
 def _overview(state: "CollectionStatus") -> list[tuple[str, str]]:
+    indexes = (name + " (incomplete)" * (not whole) for name, whole in state.indexes.items())
     rows = [
         ("database", state.database),
         ("collection", state.collection),
@@ -172,6 +201,7 @@ def _overview(state: "CollectionStatus") -> list[tuple[str, str]]:
         ("signatures", f"{state.signatures:,}"),
         ("size", f"{state.bytes / 1e6:,.1f} MB"),
         ("detail", state.settings.detail),
+        ("indexes", ", ".join(indexes)),
         ("skipped", counted(len(state.failures), "file")),
     ]
     for name in "extractor", "selection":

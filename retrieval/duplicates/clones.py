@@ -6,18 +6,18 @@ import cv2
 import numpy as np
 
 from retrieval.duplicates.pairing import TOLERANCES
+from retrieval.features.calibration import Calibration
+from retrieval.features.extractors import extractor_of
+from retrieval.features.views import View
 from retrieval.settings import Box, Relation
-from retrieval.store.index import Index
-from retrieval.store.matches import Match, MatchKey
-from retrieval.triangles.alignment import Alignment, alignments
-from retrieval.triangles.calibration import Calibration
+from retrieval.store.pairs.matches import Match, MatchKey
+from retrieval.store.recipe import Recipe
 from retrieval.triangles.codes import code_distances
-from retrieval.triangles.extractors import extractor_of
 from retrieval.triangles.indexing import Constellation
 from retrieval.triangles.shortlist import seeds_of
 from retrieval.triangles.similarity import pairs_within
-from retrieval.triangles.verification import VERIFICATION, Verdict, evidence_of, judge
-from retrieval.triangles.views import View
+from retrieval.verification.alignment import Alignment, alignments
+from retrieval.verification.verdicts import VERIFICATION, Verdict, evidence_of, judge
 
 _PROBES = 4  # for each triangle that an image stores
 _ATTEMPTS = 12  # seeds grown in one picture, and so the most clones listed for it
@@ -28,15 +28,15 @@ _EXACT = 0.98  # from which half the usual strength is proof enough
 _MOST_TOUCHING = 0.01  # of the pairs; a symmetrical thing meets its mirror image
 
 
-def find_clones(image_id: int, view: View, index: Index) -> list[Match]:
+def find_clones(image_id: int, view: View, recipe: Recipe) -> list[Match]:
     """A match of the stored image with itself for each area that appears in it twice."""
     # That a point occurs twice is what is being looked for, so only further repeats count.
     burstiness = (view.points.burstiness - 1).clip(1)
     view = view._replace(points=view.points._replace(burstiness=burstiness))
-    calibration = extractor_of(index.settings).calibration
+    calibration = extractor_of(recipe.settings).calibration
     found: list[Match] = []
     explained = np.zeros(len(view.places), bool)
-    for alignment in _alignments(view, _seeds(view, index), calibration):
+    for alignment in _alignments(view, _seeds(view, recipe), calibration):
         ours, theirs = alignment.query_rows, alignment.image_rows
         is_known = min(explained[ours].mean(), explained[theirs].mean()) > 0.5
         verdict = judge(alignment, view, view, calibration)
@@ -44,17 +44,17 @@ def find_clones(image_id: int, view: View, index: Index) -> list[Match]:
             continue
         explained[ours] = explained[theirs] = True
         box = _box(view, ours)
-        sim = _similarity(view.within(box), view.within(_box(view, theirs)), index)
+        sim = _similarity(view.within(box), view.within(_box(view, theirs)), recipe)
         verdict = verdict._replace(relation=Relation.SHARED_PART)
         evidence = evidence_of(verdict, view._replace(box=box), view, sim)
         found.append(Match(MatchKey(image_id, image_id, len(found) + 1), evidence, [*box]))
     return found
 
 
-def _seeds(view: View, index: Index) -> np.ndarray:
+def _seeds(view: View, recipe: Recipe) -> np.ndarray:
     """Pairs of like triangles in different places, the closest codes first."""
-    constellation = _constellation(view, index)
-    probes = constellation.probes(_PROBES * index.settings.triangles, TOLERANCES.angle).signatures
+    constellation = _constellation(view, recipe)
+    probes = constellation.probes(_PROBES * recipe.settings.triangles, TOLERANCES.angle).signatures
     every = constellation.stored(len(constellation.triangles.corners))
     probed, hit = pairs_within(probes, every, TOLERANCES)
     order = np.argsort(code_distances(probes["code"][probed], every["code"][hit]))
@@ -103,11 +103,11 @@ def _box(view: View, rows: np.ndarray) -> Box:
     return x, y, width, height
 
 
-def _similarity(ours: View, theirs: View, index: Index) -> float:
-    count = index.settings.triangles
-    stored = _constellation(theirs, index).stored(count)
-    return _constellation(ours, index).similarity(stored, count, TOLERANCES)
+def _similarity(ours: View, theirs: View, recipe: Recipe) -> float:
+    count = recipe.settings.triangles
+    stored = _constellation(theirs, recipe).stored(count)
+    return _constellation(ours, recipe).similarity(stored, count, TOLERANCES)
 
 
-def _constellation(view: View, index: Index) -> Constellation:
-    return Constellation(view.points, index.vocabulary, extractor_of(index.settings).calibration)
+def _constellation(view: View, recipe: Recipe) -> Constellation:
+    return Constellation(view.points, recipe.vocabulary, extractor_of(recipe.settings).calibration)

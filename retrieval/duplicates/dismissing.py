@@ -7,9 +7,9 @@ from psycopg import Connection
 from retrieval.errors import RetrievalError
 from retrieval.pictures.discovery import absolute
 from retrieval.store.database import Database
-from retrieval.store.dismissals import StoredFile, file_at, set_dismissed
-from retrieval.store.index import load_index, sole_writer
-from retrieval.store.locations import location_of
+from retrieval.store.files.locations import location_of
+from retrieval.store.pairs.dismissals import StoredFile, file_at, set_dismissed
+from retrieval.store.recipe import load_recipe, sole_writer
 from retrieval.text import spellings
 
 
@@ -17,7 +17,7 @@ def dismiss(
     database: Database, a: str | os.PathLike[str], b: str | os.PathLike[str], undo: bool
 ) -> None:
     with database.connection() as connection:
-        load_index(connection)
+        load_recipe(connection)
         with sole_writer(connection):
             if not set_dismissed(connection, _file(connection, a), _file(connection, b), not undo):
                 raise RetrievalError(f"{a} and {b} are not a pair that `duplicates` has found")

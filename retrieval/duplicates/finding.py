@@ -11,9 +11,13 @@ from retrieval.duplicates.ledger import Ledger
 from retrieval.duplicates.pairing import find_partners
 from retrieval.duplicates.scope import Scope, Sweep
 from retrieval.errors import RetrievalError
-from retrieval.search.probing import Allowed
+from retrieval.indexes.triangles.probing import Allowed
+from retrieval.indexes.triangles.reading import read_views
 from retrieval.store.database import Database
-from retrieval.store.duplicate_searches import (
+from retrieval.store.files.filters import allowed_images
+from retrieval.store.images import sizes_of
+from retrieval.store.pairs.matches import Link, Match, add_matches, read_links
+from retrieval.store.pairs.searches import (
     Waiting,
     count_waiting,
     enlist,
@@ -21,11 +25,8 @@ from retrieval.store.duplicate_searches import (
     search_again,
     waiting,
 )
-from retrieval.store.filters import allowed_images
-from retrieval.store.images import sizes_of
-from retrieval.store.index import Index, load_index, shared_writer
-from retrieval.store.matches import Link, Match, add_matches, read_links
-from retrieval.store.signatures import read_views, snapshot
+from retrieval.store.recipe import Recipe, load_recipe, shared_writer
+from retrieval.store.snapshots import snapshot
 from retrieval.store.upkeep import ensure_indexes
 from retrieval.workers import chunks, one_thread_per_call, ordered_map, worker_count
 
@@ -46,15 +47,15 @@ def find_duplicates(
     """Bring `matches` up to date for a scope, and return the number of searches that it took."""
     threads = worker_count(jobs)
     with database.connection() as connection, one_thread_per_call():
-        index = load_index(connection)
-        index.settings.require_verifiable()
+        recipe = load_recipe(connection)
+        recipe.settings.require_verifiable()
         scope.require_files(connection)
         ensure_indexes(connection)
         if not _enlist(connection, scope):
             return 0
         searches = 0
         for sweep in scope.sweeps:
-            sweeper = _Sweeper(database, connection, index, sweep)
+            sweeper = _Sweeper(database, connection, recipe, sweep)
             images = waiting(connection, sweep.name)
             with closing(ordered_map(sweeper.search, images, threads, _BATCH)) as outcomes:
                 for batch in chunks(outcomes, _BATCH):
@@ -69,7 +70,7 @@ def find_duplicates(
 
 def count_unsearched(database: Database, scope: Scope) -> int:
     with database.connection() as connection:
-        load_index(connection)
+        load_recipe(connection)
         return _count_waiting(connection, scope)
 
 
@@ -95,15 +96,20 @@ def _enlist(connection: Connection, scope: Scope) -> int:
 
 class _Sweeper:
     def __init__(
-        self, database: Database, connection: Connection, index: Index, sweep: Sweep
+        self, database: Database, connection: Connection, recipe: Recipe, sweep: Sweep
     ) -> None:
-        self.database, self.connection, self.index, self.sweep = database, connection, index, sweep
+        self.database, self.connection, self.recipe, self.sweep = (
+            database,
+            connection,
+            recipe,
+            sweep,
+        )
         self.allowed: Allowed | None = None
         self.ledger = Ledger([])
         if sweep.theirs is not None:
             with snapshot(connection):
                 ids = allowed_images(connection, sweep.theirs)
-                self.allowed = Allowed.read(connection, index.settings, ids)
+                self.allowed = Allowed.read(connection, recipe.settings, ids)
             self.ledger = Ledger(read_links(connection, sweep.ours, sweep.theirs))
 
     def search(self, image: Waiting) -> _Outcome:
@@ -117,8 +123,8 @@ class _Sweeper:
             if view is None:  # removed since it was listed
                 return _Outcome([id])
             if self.sweep.theirs is None:
-                return _Outcome([id], True, find_clones(id, view, self.index))
-            matches = find_partners(connection, self.index, image, view, self.allowed, self.ledger)
+                return _Outcome([id], True, find_clones(id, view, self.recipe))
+            matches = find_partners(connection, self.recipe, image, view, self.allowed, self.ledger)
         covered = self.ledger.record([Link.of(m) for m in matches if m.key.image_id == id])
         return _Outcome([id, *covered], True, matches)
 
@@ -129,7 +135,7 @@ class _Sweeper:
             mark_done(self.connection, self.sweep.name, [id for each in batch for id in each.done])
 
     def _require_same_index(self, connection: Connection) -> None:
-        if not self.index.is_current(connection):
+        if not self.recipe.is_current(connection):
             raise RetrievalError("the index was rebuilt meanwhile; run `duplicates` again")
 
     def mend(self) -> None:

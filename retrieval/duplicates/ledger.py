@@ -6,7 +6,7 @@ from threading import Lock
 
 from retrieval.duplicates.linking import UnionFind, is_firm
 from retrieval.settings import Relation
-from retrieval.store.matches import Link
+from retrieval.store.pairs.matches import Link
 
 SMALL_GROUP = 20  # images; up to here, every pair in a group is verified
 LINKS_TO_A_LARGE_GROUP = 2

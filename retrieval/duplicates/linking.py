@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from retrieval.settings import Relation
-from retrieval.store.matches import Link
+from retrieval.store.pairs.matches import Link
 
 LARGE_PART = 0.25  # of a picture; a watermark or a logo takes up less
 # A watermark can be spread over a whole picture, but it leaves most triangles different.

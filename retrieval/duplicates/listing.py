@@ -15,9 +15,9 @@ from retrieval.duplicates.scope import Scope
 from retrieval.results import Evidence
 from retrieval.settings import Relation
 from retrieval.store.database import Database
-from retrieval.store.files import images_with_copies
-from retrieval.store.index import load_index
-from retrieval.store.matches import Link, MatchKey, read_links, read_matches
+from retrieval.store.files.rows import images_with_copies
+from retrieval.store.pairs.matches import Link, MatchKey, read_links, read_matches
+from retrieval.store.recipe import load_recipe
 from retrieval.workers import chunks
 
 _GROUPS_AT_ONCE = 100
@@ -51,7 +51,7 @@ class Groups(Sequence[Group]):
         self._database, self._scope, self._dismissed = database, scope, dismissed
         wanted = set(relations or Relation)
         with database.connection() as connection:
-            load_index(connection)
+            load_recipe(connection)
             scope.require_files(connection)
             links = [
                 link

@@ -7,11 +7,11 @@ from psycopg import Connection
 from retrieval.duplicates.groups import Member, Pair
 from retrieval.duplicates.scope import Scope
 from retrieval.settings import Relation
-from retrieval.store.dismissals import dismissed_copies
-from retrieval.store.files import files_of
-from retrieval.store.filters import Filter
+from retrieval.store.files.filters import Filter
+from retrieval.store.files.rows import files_of
 from retrieval.store.images import sizes_of
-from retrieval.store.matches import MatchKey
+from retrieval.store.pairs.dismissals import dismissed_copies
+from retrieval.store.pairs.matches import MatchKey
 
 
 class Files:

@@ -6,20 +6,20 @@ import numpy as np
 from psycopg import Connection
 
 from retrieval.duplicates.ledger import Ledger
-from retrieval.search.matching import Candidate, Matcher
-from retrieval.search.probing import Allowed, Prober
+from retrieval.features.extractors import extractor_of
+from retrieval.features.keypoints import Points
+from retrieval.features.views import View
+from retrieval.indexes.triangles.matching import Candidate, Matcher
+from retrieval.indexes.triangles.probing import Allowed, Prober
+from retrieval.indexes.triangles.reading import read_signatures
 from retrieval.settings import Relation, SearchOptions
-from retrieval.store.duplicate_searches import Waiting
-from retrieval.store.index import Index
-from retrieval.store.matches import Match, MatchKey
-from retrieval.store.signatures import read_signatures
-from retrieval.triangles.alignment import Alignment
-from retrieval.triangles.extractors import extractor_of
+from retrieval.store.pairs.matches import Match, MatchKey
+from retrieval.store.pairs.searches import Waiting
+from retrieval.store.recipe import Recipe
 from retrieval.triangles.indexing import Constellation
-from retrieval.triangles.keypoints import Points
 from retrieval.triangles.shortlist import Shortlist
-from retrieval.triangles.verification import Verdict, evidence_of
-from retrieval.triangles.views import View
+from retrieval.verification.alignment import Alignment
+from retrieval.verification.verdicts import Verdict, evidence_of
 from retrieval.workers import chunks
 
 TOLERANCES = SearchOptions().tolerances
@@ -49,7 +49,7 @@ class _PairMatcher(Matcher):
 
 def find_partners(
     connection: Connection,
-    index: Index,
+    recipe: Recipe,
     image: Waiting,
     view: View,
     allowed: Allowed | None,
@@ -60,9 +60,9 @@ def find_partners(
     When every image is looked for, a pair has two chances, and one look-up is enough.
     """
     constellation = Constellation(
-        view.points, index.vocabulary, extractor_of(index.settings).calibration
+        view.points, recipe.vocabulary, extractor_of(recipe.settings).calibration
     )
-    prober = Prober(connection, index.settings, TOLERANCES, allowed)
+    prober = Prober(connection, recipe.settings, TOLERANCES, allowed)
     matcher = _PairMatcher(
         prober, view, constellation, _ROUND, image_id=image.image_id, ledger=ledger
     )
@@ -73,7 +73,7 @@ def find_partners(
     if not partners:
         return []
 
-    own_id, count = image.image_id, index.settings.triangles
+    own_id, count = image.image_id, recipe.settings.triangles
     stored = read_signatures(connection, [own_id, *partners])
     matches = []
     for id, partner in partners.items():

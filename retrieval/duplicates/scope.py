@@ -9,7 +9,7 @@ from psycopg import Connection
 
 from retrieval.errors import RetrievalError
 from retrieval.pictures.discovery import absolute
-from retrieval.store.filters import Filter, require_files
+from retrieval.store.files.filters import Filter, require_files
 
 
 class Sweep(NamedTuple):

@@ -9,11 +9,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from psycopg import sql
-
 from retrieval.errors import RetrievalError
 from retrieval.evaluation.measures import Quality
 from retrieval.evaluation.questions import Question, by_class, by_truth, sampled
+from retrieval.indexes.registry import default_indexes
 from retrieval.ingest.ingesting import ingest
 from retrieval.ingest.options import IngestOptions
 from retrieval.results import Status
@@ -21,6 +20,7 @@ from retrieval.search.methods import method_named
 from retrieval.search.searcher import Searcher
 from retrieval.settings import SearchOptions
 from retrieval.store.database import Database
+from retrieval.store.schema import drop_schema
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ def evaluate(
     how = IngestOptions(**{"jobs": jobs, **(ingest_options or {})})
     options = SearchOptions.of(**{"top": max(depth, top), **(search_options or {})})
     for method in methods:
-        method_named(method).require(how.settings())
+        method_named(method).require(how.settings(), default_indexes(how.settings()))
     folders = Path(pictures), Path(queries) if queries else None
     questions = by_truth(*folders, Path(truth)) if truth else by_class(*folders)
 
@@ -109,12 +109,11 @@ def measure(
 def scratch_collection(db: str | Path | None) -> Iterator[Database]:
     """A collection under a name that no other has, dropped at the end."""
     database = Database(db, f"evaluation_{secrets.token_hex(8)}")
-    drop = sql.SQL("DROP SCHEMA IF EXISTS {} CASCADE").format(sql.Identifier(database.name))
     try:
         yield database
     finally:
         with database.connection() as connection:
-            connection.execute(drop)
+            drop_schema(connection, database.name)
         database.close()
 
 

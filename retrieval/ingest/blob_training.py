@@ -9,13 +9,14 @@ import numpy as np
 from psycopg import Connection
 
 from retrieval.errors import RetrievalError
+from retrieval.indexes.regions.index import REGIONS
+from retrieval.indexes.regions.reading import graph_ids, read_graphs
+from retrieval.indexes.regions.writing import replace_blobs, write_regions
 from retrieval.regions.blobs import BlobVocabulary
 from retrieval.regions.graph import label_regions
 from retrieval.regions.training import train_blobs
 from retrieval.store.database import Database
-from retrieval.store.index import load_index, sole_writer
-from retrieval.store.region_graphs import graph_ids, read_graphs
-from retrieval.store.regions import delete_regions, replace_blobs, write_regions
+from retrieval.store.recipe import load_recipe, sole_writer
 from retrieval.store.upkeep import tidy
 
 _TRAINING_IMAGES = 10_000
@@ -29,7 +30,7 @@ def retrain_blobs(
     if size < 1:
         raise RetrievalError(f"--size must be at least 1, not {size}")
     with database.connection() as connection:
-        load_index(connection)
+        load_recipe(connection)
         with sole_writer(connection):
             ids = graph_ids(connection)
             # Every image has a region, so a sample of `size` images always has enough of them.
@@ -55,5 +56,5 @@ def _relabel(connection: Connection, ids: np.ndarray, vocabulary: BlobVocabulary
             stored.stack.regions[rows], stored.features[rows], summary, vocabulary
         )
         images.append((image_id, width, height, graph))
-    delete_regions(connection, stored.ids.tolist())
+    REGIONS.delete(connection, stored.ids.tolist())
     write_regions(connection, images)

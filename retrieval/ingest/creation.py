@@ -6,19 +6,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from psycopg import Connection
+
 from retrieval.errors import RetrievalError, UnreadablePicture
+from retrieval.features.extractors import default_vocabulary, extract, extractor_of
+from retrieval.indexes.registry import default_indexes
+from retrieval.ingest.backfilling import set_up_index
 from retrieval.ingest.options import IngestOptions
 from retrieval.pictures.discovery import find_pictures
 from retrieval.settings import Extractor, IndexSettings, Strategy
 from retrieval.store.database import Database
-from retrieval.store.index import Index, ensure_index, has_index, load_index
+from retrieval.store.recipe import Recipe, has_recipe, load_recipe, sole_writer, write_recipe
 from retrieval.store.schema import ensure_schema
-from retrieval.triangles.extractors import default_vocabulary, extract, extractor_of
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from retrieval.triangles.vocabulary import Vocabulary
+    from retrieval.features.vocabulary import Vocabulary
 
 Paths = Sequence[str | os.PathLike[str]]
 
@@ -27,23 +31,38 @@ _TRAINING_PICTURES = 200
 _TRIAL_PICTURES = 10
 
 
-def open_index(database: Database, options: IngestOptions, paths: Paths = ()) -> Index:
+def open_recipe(database: Database, options: IngestOptions, paths: Paths = ()) -> Recipe:
     """Make the collection if it is new, and refuse to mix settings in one that is not."""
     wanted = options.settings()
     ensure_schema(database)
     with database.connection() as connection:
-        if has_index(connection):
-            index = load_index(connection)
+        if has_recipe(connection):
+            recipe = load_recipe(connection)
         else:
-            index = ensure_index(connection, wanted, _rehearse(wanted, options, paths))
-    _require_agreement(index, wanted, options)
-    return index
+            recipe = ensure_recipe(connection, wanted, _rehearse(wanted, options, paths))
+    _require_agreement(recipe, wanted, options)
+    return recipe
 
 
-def _require_agreement(index: Index, wanted: IndexSettings, options: IngestOptions) -> None:
+def ensure_recipe(
+    connection: Connection, settings: IndexSettings, words: "Vocabulary | None" = None
+) -> Recipe:
+    """The collection's recipe. A new one gets `settings`, and `words` or the shipped ones."""
+    from retrieval.regions.blobs import BlobVocabulary
+
+    with sole_writer(connection):
+        if not has_recipe(connection):
+            words = words or default_vocabulary(settings)
+            write_recipe(connection, settings, words, BlobVocabulary.default())
+            for name in default_indexes(settings):
+                set_up_index(connection, name)
+    return load_recipe(connection)
+
+
+def _require_agreement(recipe: Recipe, wanted: IndexSettings, options: IngestOptions) -> None:
     if not options.objects:
-        index.settings.require_pixels()
-    elif index.settings.extractor != Extractor.OBJECTS:
+        recipe.settings.require_pixels()
+    elif recipe.settings.extractor != Extractor.OBJECTS:
         raise RetrievalError(
             "--objects: this collection holds pictures; give the objects their own, "
             "as with --collection objects"
@@ -52,7 +71,7 @@ def _require_agreement(index: Index, wanted: IndexSettings, options: IngestOptio
         if not getattr(options, name):
             continue
         given = getattr(wanted, name, options.words)
-        stored = index.vocabulary.size if name == "words" else getattr(index.settings, name)
+        stored = recipe.vocabulary.size if name == "words" else getattr(recipe.settings, name)
         if given != stored:
             remedy = f"first run `retrieval reindex --{name} {given}`"
             raise RetrievalError(
@@ -60,7 +79,7 @@ def _require_agreement(index: Index, wanted: IndexSettings, options: IngestOptio
                 f"option out, or {'use another --collection' if name == 'extractor' else remedy}"
             )
     if not options.objects:
-        extractor_of(index.settings)  # Refuses an unknown one before any file is read.
+        extractor_of(recipe.settings)  # Refuses an unknown one before any file is read.
 
 
 def _rehearse(settings: IndexSettings, options: IngestOptions, paths: Paths) -> "Vocabulary | None":
@@ -70,9 +89,9 @@ def _rehearse(settings: IndexSettings, options: IngestOptions, paths: Paths) -> 
         return None
     import numpy as np
 
+    from retrieval.features.keypoints import KEYPOINT
+    from retrieval.features.training import train_vocabulary
     from retrieval.triangles.indexing import stored_rows
-    from retrieval.triangles.keypoints import KEYPOINT
-    from retrieval.triangles.training import train_vocabulary
 
     count = max(_TRAINING_PICTURES, (options.words or 0) // 20) if trains else _TRIAL_PICTURES
     sample = list(_sample(paths, options.exclude, count, settings))

@@ -1,29 +1,64 @@
-"""From a picture to everything that is stored for it."""
+"""From an image to its rows in each of a collection's indexes, and from those into the tables."""
 
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from psycopg import Connection
 
-from retrieval.pictures.decoding import Picture
-from retrieval.regions.graph import RegionGraph, describe_regions
-from retrieval.store.index import Index
-from retrieval.triangles.extractors import extract
-from retrieval.triangles.indexing import stored_rows
+from retrieval.errors import UnreadablePicture
+from retrieval.features.keypoints import KEYPOINT
+from retrieval.indexes.index import Index, Subject
+from retrieval.indexes.registry import indexes_of
+from retrieval.pictures.decoding import Picture, decode
+from retrieval.pictures.reading import read_intact
+from retrieval.settings import IndexSettings
+from retrieval.store.images import StoredSource
+from retrieval.store.recipe import Recipe
 
 
 @dataclass(frozen=True, eq=False)
 class Description:
     width: int
     height: int
-    keypoints: np.ndarray
-    signatures: np.ndarray
-    regions: RegionGraph
+    rows: dict[Index, Any]
+
+    @property
+    def row_count(self) -> int:
+        return sum(index.count(rows) for index, rows in self.rows.items())
 
 
-def describe(picture: Picture, index: Index) -> Description:
-    found = extract(picture.pixels, index.settings)
-    keypoints, signatures = stored_rows(
-        found, picture.width, picture.height, index.vocabulary, index.settings
-    )
-    regions = describe_regions(picture.pixels, index.blob_vocabulary)
-    return Description(picture.width, picture.height, keypoints, signatures, regions)
+def describe(
+    subject: Subject, recipe: Recipe, indexes: Iterable[Index] | None = None
+) -> Description:
+    """An image's rows in some indexes, by default all of the collection's."""
+    rows = {index: index.describe(subject, recipe) for index in indexes or indexes_of(recipe)}
+    return Description(subject.width, subject.height, rows)
+
+
+def write_descriptions(connection: Connection, images: Mapping[int, Description]) -> None:
+    """Store the rows of images, by id, that were described for the same indexes."""
+    for index in next(iter(images.values())).rows if images else ():
+        index.write(connection, {id: image.rows[index] for id, image in images.items()})
+
+
+def subject_of(picture: Picture) -> Subject:
+    return Subject(picture.width, picture.height, pixels=picture.pixels)
+
+
+def subject_from_a_file(source: StoredSource, settings: IndexSettings) -> Subject | None:
+    """A stored image as it is read again, or None if none of its files can be."""
+    if data := read_intact(source.locations, source.hash):
+        with suppress(UnreadablePicture):
+            return Subject(source.width, source.height, pixels=decode(data, settings.pixels).pixels)
+    return None
+
+
+def subject_from_keypoints(source: StoredSource, settings: IndexSettings) -> Subject | None:
+    """A stored image by as many of its keypoints as the settings keep, or None if it has none."""
+    if source.points is None:
+        return None
+    keypoints = np.frombuffer(source.points, KEYPOINT)[: settings.keypoints].copy()
+    return Subject(source.width, source.height, keypoints=keypoints)

@@ -6,12 +6,11 @@ from retrieval.errors import RetrievalError
 from retrieval.ingest.removal import drop_images_without_files
 from retrieval.pictures.discovery import absolute
 from retrieval.store.database import Database
-from retrieval.store.dismissals import dismissed_files, move_dismissals
-from retrieval.store.files import FileRow, rows_where
-from retrieval.store.index import load_index, sole_writer
-from retrieval.store.locations import Location, at_or_under, location_of, readable
-from retrieval.store.roots import add_roots, drop_unused_roots
-from retrieval.store.statements import statement
+from retrieval.store.files.locations import Location, at_or_under, location_of
+from retrieval.store.files.roots import add_roots, drop_unused_roots
+from retrieval.store.files.rows import FileRow, move_files, rows_where
+from retrieval.store.pairs.dismissals import dismissed_files, move_dismissals
+from retrieval.store.recipe import load_recipe, sole_writer
 
 
 def move(database: Database, old: str | os.PathLike[str], new: str | os.PathLike[str]) -> int:
@@ -20,7 +19,7 @@ def move(database: Database, old: str | os.PathLike[str], new: str | os.PathLike
     if source == target or b"/" in (source, target):
         raise RetrievalError(f"cannot move {old} to {new}: name two different folders below /")
     with database.connection() as connection:
-        load_index(connection)
+        load_recipe(connection)
         with sole_writer(connection):
             if not (first := next(rows_where(connection, at_or_under(source)), None)):
                 raise RetrievalError(f"{old} is not in the collection")
@@ -29,9 +28,7 @@ def move(database: Database, old: str | os.PathLike[str], new: str | os.PathLike
             rows = rows_where(connection, at_or_under(source))
             if not any(_is_at(target + row.location[len(source) :], row) for row in rows):
                 raise RetrievalError(f"none of the files of {old} is in {new}; nothing was changed")
-            paths = {"old": source, "new": target}
-            paths_as_text = {f"{name}_path": readable(path) for name, path in paths.items()}
-            moved = connection.execute(statement("move_files"), paths | paths_as_text).rowcount
+            moved = move_files(connection, source, target)
             dismissed = dismissed_files(connection, at_or_under(source))
             move_dismissals(
                 connection, [(hash, at, target + at[len(source) :]) for hash, at in dismissed]

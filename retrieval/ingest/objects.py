@@ -8,7 +8,10 @@ from pathlib import Path
 from psycopg import Connection
 
 from retrieval.errors import RetrievalError
-from retrieval.ingest.creation import open_index
+from retrieval.indexes.index import Subject
+from retrieval.indexes.layout.rows import Labels
+from retrieval.ingest.creation import open_recipe
+from retrieval.ingest.describing import describe, write_descriptions
 from retrieval.ingest.metadata_file import read_metadata
 from retrieval.ingest.options import IngestOptions, IngestReport, checked_tags
 from retrieval.ingest.removal import drop_images_without_files
@@ -17,13 +20,11 @@ from retrieval.pictures.reading import hash_of
 from retrieval.readers.objects_file import Scene, read_scenes
 from retrieval.readers.spreadsheets import blaming, locate
 from retrieval.store.database import Database
-from retrieval.store.files import FileRow, Metadata, put_files, rows_at
-from retrieval.store.images import add_images, ids_of, write_signatures
-from retrieval.store.index import sole_writer
-from retrieval.store.locations import Location, location_of
-from retrieval.store.objects import Labels, write_objects
+from retrieval.store.files.locations import Location, location_of
+from retrieval.store.files.rows import FileRow, Metadata, put_files, rows_at
+from retrieval.store.images import add_images, ids_of
+from retrieval.store.recipe import Recipe, sole_writer
 from retrieval.store.upkeep import needs_tidying, tidy
-from retrieval.triangles.layouts import figure_of, without_false_orientations
 from retrieval.workers import chunks
 
 _BATCH = 100
@@ -47,12 +48,12 @@ def ingest_objects(
     scenes = _located(Path(options.objects or ""), roots)
     tags = _tags(scenes, roots, options, report)
 
-    open_index(database, options)
+    recipe = open_recipe(database, options)
     with database.connection() as connection:
         with sole_writer(connection):
             labels = Labels.read(connection)
             for batch in chunks(scenes.items(), _BATCH):
-                _write(connection, dict(batch), tags, labels, report)
+                _write(connection, recipe, dict(batch), tags, labels, report)
                 if progress:
                     progress(len(batch))
             labels.write(connection)
@@ -95,6 +96,7 @@ def _tags(
 
 def _write(
     connection: Connection,
+    recipe: Recipe,
     scenes: dict[Location, Scene],
     tags: dict[Location, Metadata],
     labels: Labels,
@@ -108,13 +110,12 @@ def _write(
         for place, rows in objects.items()
     }
     added = add_images(connection, {hashes[place]: sizes[place] for place in scenes})
-    if new := {added[hash]: objects[place] for place, hash in hashes.items() if hash in added}:
-        write_objects(connection, new)
-        signatures = {
-            id: without_false_orientations(figure_of(rows).signatures(), rows)
-            for id, rows in new.items()
-        }
-        write_signatures(connection, signatures)
+    subjects = {
+        added[hash]: Subject(*sizes[place], objects=objects[place])
+        for place, hash in hashes.items()
+        if hash in added
+    }
+    write_descriptions(connection, {id: describe(each, recipe) for id, each in subjects.items()})
 
     ids, before = ids_of(connection, list(hashes.values())), rows_at(connection, list(scenes))
     files = [FileRow(place, ids[hashes[place]], None, None, None, tags[place]) for place in scenes]

@@ -10,6 +10,7 @@ from typing import Any
 
 from retrieval.errors import RetrievalError
 from retrieval.settings import Detail, Extractor, IndexSettings
+from retrieval.text import is_storable
 
 
 @dataclass(frozen=True)
@@ -95,10 +96,10 @@ def checked_tags(tags: Mapping[str, Any]) -> dict[str, Any]:
         if not isinstance(key, str) or not key.strip() or re.search("[=<>]", key):
             raise RetrievalError(f"tag {key!r}: a key is text, without = < or >")
         try:
-            text = json.dumps([key, value], allow_nan=False, ensure_ascii=False).encode()
+            value = json.loads(json.dumps(value, allow_nan=False))
         except (TypeError, ValueError) as error:
             raise RetrievalError(f"tag {key!r} is not valid text or JSON: {error}") from error
-        if rb"\u0000" in text.replace(rb"\\", b""):
-            raise RetrievalError(f"tag {key!r} holds a NUL character, which cannot be stored")
-        checked[key.strip().lower()] = json.loads(text)[1]
+        if not is_storable([key, value]):
+            raise RetrievalError(f"tag {key!r} holds a NUL character, or is not valid text")
+        checked[key.strip().lower()] = value
     return checked

@@ -12,16 +12,16 @@ from dataclasses import replace
 from psycopg import Connection
 
 from retrieval.pictures.reading import inode_of, read_intact
-from retrieval.store.dismissals import move_dismissals
-from retrieval.store.files import FileRow, Metadata, delete_files, drop_tags, rows_of
-from retrieval.store.former_files import (
+from retrieval.store.files.former_files import (
     FormerFile,
     add_former_files,
     delete_former_files,
     former_files_of,
 )
-from retrieval.store.locations import Location, is_gone
-from retrieval.store.roots import Roots
+from retrieval.store.files.locations import Location, is_gone
+from retrieval.store.files.roots import Roots
+from retrieval.store.files.rows import FileRow, Metadata, delete_files, drop_tags, rows_of
+from retrieval.store.pairs.dismissals import move_dismissals
 
 
 class Origins:

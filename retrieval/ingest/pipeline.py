@@ -17,22 +17,22 @@ from threading import Semaphore
 from psycopg.errors import DeadlockDetected
 
 from retrieval.errors import RetrievalError, UnreadablePicture, cause_of
-from retrieval.ingest.describing import describe
+from retrieval.ingest.describing import describe, subject_of
 from retrieval.ingest.planning import Plan, Task, attempt_on
 from retrieval.ingest.writing import Entry, Outdated, write_batch
 from retrieval.pictures.decoding import decode
 from retrieval.pictures.embedded_metadata import embedded_metadata
 from retrieval.pictures.reading import hash_of, read_file
 from retrieval.store.database import Database
-from retrieval.store.failures import Failure
+from retrieval.store.files.failures import Failure
+from retrieval.store.files.locations import location_of
 from retrieval.store.images import ids_of
-from retrieval.store.index import Index, load_index
-from retrieval.store.locations import location_of
+from retrieval.store.recipe import Recipe, load_recipe
 from retrieval.workers import one_thread_per_call, ordered_map
 
-# A batch is written when it has this many files or signatures, or is this old.
+# A batch is written when it has this many files or rows, or is this old.
 BATCH_FILES = 128
-BATCH_SIGNATURES = 150_000
+BATCH_ROWS = 150_000
 BATCH_SECONDS = 10
 
 _FILES_AHEAD_PER_READER = 8
@@ -48,13 +48,13 @@ _MAY_BE_LACK_OF_MEMORY = re.compile(
 @dataclass(frozen=True)
 class Reading:
     task: Task
-    index: Index
+    recipe: Recipe
     outcome: Entry | Failure
 
 
 class Pipeline:
-    def __init__(self, database: Database, index: Index, plan: Plan, jobs: int) -> None:
-        self.database, self.index, self.plan, self.jobs = database, index, plan, jobs
+    def __init__(self, database: Database, recipe: Recipe, plan: Plan, jobs: int) -> None:
+        self.database, self.recipe, self.plan, self.jobs = database, recipe, plan, jobs
         self._turn_at_look_up = Semaphore(_MOST_CONNECTIONS_PER_STAGE)
 
     def run(self, tasks: Iterable[Task]) -> None:
@@ -70,44 +70,44 @@ class Pipeline:
                     setattr(report, outcome, getattr(report, outcome) + count)
 
     def _read(self, task: Task) -> Reading:
-        index, found = self.index, task.found
+        recipe, found = self.recipe, task.found
         location = location_of(found.path)
         try:
             data, inode = read_file(found.path)
         except OSError as error:
-            return Reading(task, index, Failure(location, cause_of(error)))
+            return Reading(task, recipe, Failure(location, cause_of(error)))
         except MemoryError:
-            return Reading(task, index, Failure(location, "there is not enough memory to read it"))
+            return Reading(task, recipe, Failure(location, "there is not enough memory to read it"))
         hash = hash_of(data)
         with self._turn_at_look_up, self.database.connection() as connection:
             is_stored = bool(ids_of(connection, [hash]))
         try:
-            description = (
-                None if is_stored else describe(decode(data, index.settings.pixels), index)
-            )
+            description = None
+            if not is_stored:
+                description = describe(subject_of(decode(data, recipe.settings.pixels)), recipe)
         except UnreadablePicture as error:
             attempt = None if _MAY_BE_LACK_OF_MEMORY.search(str(error)) else attempt_on(found)
-            return Reading(task, index, Failure(location, str(error), attempt))
+            return Reading(task, recipe, Failure(location, str(error), attempt))
         except RetrievalError as error:  # Too many triangles, which a reindex may change.
-            return Reading(task, index, Failure(location, str(error)))
+            return Reading(task, recipe, Failure(location, str(error)))
         except Exception as error:  # Such as memory running out: one file does not stop the rest.
-            return Reading(task, index, Failure(location, f"could not be described: {error!r}"))
+            return Reading(task, recipe, Failure(location, f"could not be described: {error!r}"))
         # The size and time are from before the reading, so a change during it is noticed next time.
         facts = (embedded_metadata(data), found.size, found.mtime_ns, inode, self.plan.volume)
-        return Reading(task, index, Entry(location, hash, description, task.tags, *facts))
+        return Reading(task, recipe, Entry(location, hash, description, task.tags, *facts))
 
     def _batches(self, readings: Iterable[Reading]) -> Iterator[list[Reading]]:
         batch: list[Reading] = []
-        signatures, begun = 0, time.monotonic()
+        rows, begun = 0, time.monotonic()
         for reading in readings:
             batch.append(reading)
             self.plan.progress(1)
             if isinstance(reading.outcome, Entry) and reading.outcome.description:
-                signatures += len(reading.outcome.description.signatures)
-            is_full = len(batch) >= BATCH_FILES or signatures >= BATCH_SIGNATURES
+                rows += reading.outcome.description.row_count
+            is_full = len(batch) >= BATCH_FILES or rows >= BATCH_ROWS
             if is_full or time.monotonic() - begun > BATCH_SECONDS:
                 yield batch
-                batch, signatures, begun = [], 0, time.monotonic()
+                batch, rows, begun = [], 0, time.monotonic()
         if batch:
             yield batch
 
@@ -116,13 +116,13 @@ class Pipeline:
         for _ in range(_TRIES):
             entries = [each.outcome for each in batch if isinstance(each.outcome, Entry)]
             failures = [each.outcome for each in batch if isinstance(each.outcome, Failure)]
-            oldest = min((each.index for each in batch), key=lambda index: index.built_at)
+            oldest = min((each.recipe for each in batch), key=lambda recipe: recipe.built_at)
             with self.database.connection() as connection:
                 try:
                     return write_batch(connection, oldest, entries, failures, roots), failures
                 except DeadlockDetected:  # Two ingests met over a moved file.
                     continue
                 except Outdated:
-                    self.index = load_index(connection, self.index)
+                    self.recipe = load_recipe(connection, self.recipe)
             batch = [self._read(each.task) for each in batch]
         raise RetrievalError("other commands kept changing the collection; run the ingest again")

@@ -7,11 +7,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
 import PIL
-from psycopg import Connection, sql
+from psycopg import Connection
 
 from retrieval.errors import RetrievalError
 from retrieval.ingest.metadata_file import read_metadata
@@ -20,17 +21,17 @@ from retrieval.ingest.options import IngestOptions, IngestReport, Shard, checked
 from retrieval.pictures.discovery import Found, Skipped, absolute, find_pictures
 from retrieval.pictures.reading import inode_of
 from retrieval.store.database import Database
-from retrieval.store.failures import (
+from retrieval.store.files.failures import (
     Failure,
     delete_failures,
     failure_locations,
     failures_at,
     put_failures,
 )
-from retrieval.store.files import FileRow, Metadata, add_tags, rows_at
-from retrieval.store.index import shared_writer
-from retrieval.store.locations import MAX_LOCATION, Location, is_gone, location_of
-from retrieval.store.roots import Roots, add_roots, all_roots
+from retrieval.store.files.locations import ANYWHERE, MAX_LOCATION, Location, is_gone, location_of
+from retrieval.store.files.roots import Roots, add_roots, all_roots
+from retrieval.store.files.rows import FileRow, Metadata, add_tags, rows_at
+from retrieval.store.recipe import shared_writer
 from retrieval.workers import chunks
 
 log = logging.getLogger(__name__)
@@ -53,7 +54,8 @@ def attempt_on(found: Found) -> str:
 
 @cache
 def _decoders() -> str:
-    return f"Pillow {PIL.__version__}" + (" with HEIC" if find_spec("pillow_heif") else "")
+    plugins = [name for name in ("pillow_heif", "pillow_jxl") if find_spec(name)]
+    return ", ".join([f"retrieval {version('retrieval')}", f"Pillow {PIL.__version__}", *plugins])
 
 
 class Plan:
@@ -109,7 +111,7 @@ class Plan:
         walked = set(self._paths)
         past = [
             location
-            for location in failure_locations(connection, sql.SQL("true"))
+            for location in failure_locations(connection, ANYWHERE)
             if (path := os.fsdecode(location)) not in self.report.failed
             and location in self._shard
             and walked.intersection([Path(path), *Path(path).parents])

@@ -5,22 +5,39 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 
-from psycopg import Connection, sql
+from psycopg import Connection
 
 from retrieval.errors import RetrievalError
 from retrieval.pictures.discovery import absolute
 from retrieval.store.database import Database
-from retrieval.store.failures import delete_failures, failure_locations
-from retrieval.store.files import FileRow, Metadata, add_tags, delete_files, rows_of, rows_where
-from retrieval.store.former_files import (
+from retrieval.store.files.failures import delete_failures, failure_locations
+from retrieval.store.files.former_files import (
     add_former_files,
     delete_former_files_where,
     has_former_files,
+    with_content_of,
+)
+from retrieval.store.files.locations import (
+    ANYWHERE,
+    Location,
+    RowTest,
+    any_of,
+    is_gone,
+    location_of,
+    named_or_under,
+    of_image,
+)
+from retrieval.store.files.roots import Roots, drop_unused_roots
+from retrieval.store.files.rows import (
+    FileRow,
+    Metadata,
+    add_tags,
+    delete_files,
+    rows_of,
+    rows_where,
 )
 from retrieval.store.images import delete_images, images_without_files
-from retrieval.store.index import load_index, sole_writer
-from retrieval.store.locations import Location, at_or_under, is_gone, location_of
-from retrieval.store.roots import Roots, drop_unused_roots
+from retrieval.store.recipe import load_recipe, sole_writer
 from retrieval.store.upkeep import build_deferred_indexes, tidy
 from retrieval.workers import chunks
 
@@ -47,19 +64,17 @@ def remove(
     with _removing(database, dry_run) as (connection, removal):
         rows: list[FileRow] = []
         failures: list[Location] = []
-        conditions: list[sql.Composable] = []
+        conditions: list[RowTest] = []
         for path in paths:
             within = _within(connection, path)
             rows += rows_where(connection, within)
             failures += failure_locations(connection, within)
             conditions.append(within)
         for image_id in ids:
-            if not (found_rows := list(rows_where(connection, _of_image(image_id)))):
+            if not (found_rows := list(rows_where(connection, of_image(image_id)))):
                 raise RetrievalError(f"--id {image_id}: no such image; nothing was removed")
             rows += found_rows
-            conditions.append(
-                sql.SQL("hash = (SELECT hash FROM images WHERE id = {})").format(int(image_id))
-            )
+            conditions.append(with_content_of(image_id))
         if not dry_run:
             for condition in conditions:
                 delete_former_files_where(connection, condition)
@@ -80,9 +95,7 @@ def prune(
     if offline and not paths:
         raise RetrievalError("--offline needs the PATH whose missing files are gone for good")
     with _removing(database, dry_run) as (connection, removal):
-        within = sql.SQL(" OR ").join(
-            [_within(connection, path) for path in paths] or [sql.SQL("true")]
-        )
+        within = any_of([_within(connection, path) for path in paths] or [ANYWHERE])
         roots, kept = Roots(connection), set()
 
         def was_deleted(location: Location, volume: int | None = None) -> bool:
@@ -122,20 +135,18 @@ def drop_images_without_files(connection: Connection) -> int:
 def _removing(database: Database, dry_run: bool) -> Iterator[tuple[Connection, Removal]]:
     removal = Removal()
     with database.connection() as connection:
-        load_index(connection)
+        load_recipe(connection)
         with nullcontext() if dry_run else sole_writer(connection):
             yield connection, removal
         if removal.images and not dry_run:
             tidy(connection)
 
 
-def _within(connection: Connection, path: str | os.PathLike[str]) -> sql.Composable:
+def _within(connection: Connection, path: str | os.PathLike[str]) -> RowTest:
     """Files at or below a path, and the picture added under that very name."""
     if not os.fspath(path):  # An unset shell variable must not mean the working folder.
         raise RetrievalError("a path is empty; nothing was removed")
-    within = sql.SQL("{} OR location = {}").format(
-        at_or_under(location_of(absolute(path))), os.fsencode(path)
-    )
+    within = named_or_under(os.fsencode(path), location_of(absolute(path)))
     if not (
         any(rows_where(connection, within))
         or failure_locations(connection, within)
@@ -143,10 +154,6 @@ def _within(connection: Connection, path: str | os.PathLike[str]) -> sql.Composa
     ):
         raise RetrievalError(f"{path} is not in the collection; nothing was removed")
     return within
-
-
-def _of_image(image_id: int) -> sql.Composable:
-    return sql.SQL("image_id = {}").format(int(image_id))
 
 
 def _hand_on_tags(connection: Connection, rows: list[FileRow]) -> None:

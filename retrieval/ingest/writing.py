@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 
 from psycopg import Connection
 
-from retrieval.ingest.describing import Description
+from retrieval.ingest.describing import Description, write_descriptions
 from retrieval.ingest.origins import Origins
-from retrieval.store.failures import Failure, put_failures
-from retrieval.store.files import FileRow, Metadata, drop_tags, put_files, rows_at
-from retrieval.store.former_files import lock_former_files
-from retrieval.store.images import add_images, ids_of, write_triangles
-from retrieval.store.index import Index, shared_writer
-from retrieval.store.locations import Location
-from retrieval.store.regions import write_regions
-from retrieval.store.roots import add_roots
+from retrieval.store.files.failures import Failure, put_failures
+from retrieval.store.files.former_files import lock_former_files
+from retrieval.store.files.locations import Location
+from retrieval.store.files.roots import add_roots
+from retrieval.store.files.rows import FileRow, Metadata, drop_tags, put_files, rows_at
+from retrieval.store.images import add_images, ids_of
+from retrieval.store.recipe import Recipe, shared_writer
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,14 +39,14 @@ class Outdated(Exception):
 
 def write_batch(
     connection: Connection,
-    index: Index,
+    recipe: Recipe,
     entries: Sequence[Entry],
     failures: Sequence[Failure] = (),
     roots: Iterable[Location] = (),
 ) -> Counter[str]:
     """Returns how many entries were added, copied, moved, replaced and unchanged."""
     with shared_writer(connection):
-        if not index.is_current(connection):
+        if not recipe.is_current(connection):
             raise Outdated
         add_roots(connection, roots)
         new_ids = _write_images(connection, entries)
@@ -60,9 +59,7 @@ def _write_images(connection: Connection, entries: Sequence[Entry]) -> set[int]:
     described = {entry.hash: entry.description for entry in entries if entry.description}
     ids = add_images(connection, {hash: (d.width, d.height) for hash, d in described.items()})
     new = {ids[hash]: description for hash, description in described.items() if hash in ids}
-    if new:
-        write_triangles(connection, {id: (d.keypoints, d.signatures) for id, d in new.items()})
-        write_regions(connection, [(id, d.width, d.height, d.regions) for id, d in new.items()])
+    write_descriptions(connection, new)
     return set(new)
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from retrieval.errors import RetrievalError
+from retrieval.indexes.query import Source, as_sources
 from retrieval.pictures.discovery import absolute
 from retrieval.results import Answer, Result
-from retrieval.search.query import Source, as_sources
 from retrieval.search.searcher import Searcher
 from retrieval.settings import SearchOptions
 

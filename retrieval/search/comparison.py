@@ -5,16 +5,16 @@ import os
 import numpy as np
 
 from retrieval.errors import RetrievalError
+from retrieval.features.calibration import Calibration
+from retrieval.features.extractors import default_vocabulary, extractor_of
+from retrieval.features.views import View
+from retrieval.indexes.query import Query, name_of, open_query, view_of
 from retrieval.results import Comparison, Status, TooLittleDetail
-from retrieval.search.query import Query, name_of, open_query, view_of
 from retrieval.settings import Box, Detail, IndexSettings, SearchOptions
-from retrieval.triangles.calibration import Calibration
-from retrieval.triangles.extractors import default_vocabulary, extractor_of
 from retrieval.triangles.indexing import Constellation
 from retrieval.triangles.shortlist import seeds_of
 from retrieval.triangles.similarity import pairs_within
-from retrieval.triangles.verification import evidence_of, identity, require_detail, verify
-from retrieval.triangles.views import View
+from retrieval.verification.verdicts import evidence_of, identity, require_detail, verify
 
 Given = str | os.PathLike[str] | bytes | np.ndarray
 

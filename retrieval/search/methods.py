@@ -1,22 +1,25 @@
 """The table of search methods. Each is a function from a `Search` to its hits, best first."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple
 
 from retrieval.errors import RetrievalError
+from retrieval.indexes.registry import INDEXES, index_named
 from retrieval.results import Hit
 from retrieval.settings import Extractor, IndexSettings
 
 if TYPE_CHECKING:
-    from retrieval.search.query import Search
+    from retrieval.indexes.query import Search
 
 
 class Method(NamedTuple):
     """An entry in the table of methods."""
 
-    function: str
-    """`module:function`, which is imported when the method is first used."""
+    function: str | None = None
+    """`module:function`, which is imported when the method is first used. None is the index's."""
+    needs: str = "triangles"
+    """The index that it cannot do without."""
     verifies: bool = False
     """Whether it says match or no match, and does not only rank."""
     symbolic: bool = False
@@ -24,9 +27,9 @@ class Method(NamedTuple):
 
     @property
     def rank(self) -> Callable[["Search"], list[Hit]]:
-        return resolve_name(self.function)
+        return resolve_name(self.function) if self.function else index_named(self.needs).rank
 
-    def require(self, settings: IndexSettings) -> None:
+    def require(self, settings: IndexSettings, indexes: Container[str]) -> None:
         """Refuse a collection that this method cannot search."""
         if self.verifies:
             settings.require_verifiable()
@@ -37,26 +40,33 @@ class Method(NamedTuple):
                 "--method layout needs a collection of labelled objects, not of pictures; "
                 "make one with `retrieval ingest --objects FILE --collection NAME`"
             )
+        if self.needs not in indexes:
+            raise RetrievalError(
+                f"the collection has no index {self.needs}; "
+                f"add it with `retrieval reindex --add {self.needs}`"
+            )
 
 
 METHODS = {
-    "triangles": Method("retrieval.search.triangles:rank", verifies=True),
-    "regions": Method("retrieval.search.regions:rank"),
-    "layout": Method("retrieval.search.layout:rank", symbolic=True),
-    "tsr5d": Method("retrieval.search.paper_triangles:rank_tsr5d"),
-    "tsr3d": Method("retrieval.search.paper_triangles:rank_tsr3d"),
-    "tsr1d": Method("retrieval.search.paper_triangles:rank_tsr1d"),
-    "tsr": Method("retrieval.search.paper_triangles:rank_tsr"),
-    "psr": Method("retrieval.search.paper_triangles:rank_psr"),
-    "bof": Method("retrieval.search.paper_triangles:rank_bof"),
-    "sgmd": Method("retrieval.search.paper_regions:rank_sgmd"),
-    "tree": Method("retrieval.search.paper_regions:rank_tree"),
-    "blobs": Method("retrieval.search.paper_regions:rank_blobs"),
+    "triangles": Method("retrieval.search.locating:rank", verifies=True),
+    "regions": Method(needs="regions"),
+    "layout": Method(needs="layout", symbolic=True),
+    "tsr5d": Method("retrieval.papers.triangle_methods:rank_tsr5d"),
+    "tsr3d": Method("retrieval.papers.triangle_methods:rank_tsr3d"),
+    "tsr1d": Method("retrieval.papers.triangle_methods:rank_tsr1d"),
+    "tsr": Method("retrieval.papers.triangle_methods:rank_tsr"),
+    "psr": Method("retrieval.papers.triangle_methods:rank_psr"),
+    "bof": Method("retrieval.papers.triangle_methods:rank_bof"),
+    "sgmd": Method("retrieval.papers.region_methods:rank_sgmd", "regions"),
+    "tree": Method("retrieval.papers.region_methods:rank_tree", "regions"),
+    "blobs": Method("retrieval.papers.region_methods:rank_blobs", "regions"),
 }
 
 
 def method_named(name: str) -> Method:
-    """The table's entry for a name. Raises RetrievalError, with the choices, if it has none."""
-    if name not in METHODS:
-        raise RetrievalError(f"--method {name}: choose one of {', '.join(METHODS)}")
-    return METHODS[name]
+    """The method or index of a name. Raises RetrievalError, with the choices, if there is none."""
+    if name in METHODS:
+        return METHODS[name]
+    if name in INDEXES:
+        return Method(needs=name)
+    raise RetrievalError(f"--method {name}: choose one of {', '.join(METHODS)}")

@@ -11,7 +11,7 @@ from retrieval.pictures.decoding import PICTURE_SUFFIXES
 from retrieval.readers.objects_file import Scene, read_scenes
 
 if TYPE_CHECKING:
-    from retrieval.search.query import Source
+    from retrieval.indexes.query import Source
 
 
 def each_scene(sources: Iterable["Source"]) -> Iterator["Source"]:

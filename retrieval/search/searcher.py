@@ -6,17 +6,26 @@ from typing import Any
 from psycopg import Connection
 
 from retrieval.errors import RetrievalError
+from retrieval.indexes.query import (
+    Query,
+    Search,
+    Source,
+    as_source,
+    as_sources,
+    name_of,
+    open_query,
+)
 from retrieval.readers.objects_file import Scene
 from retrieval.results import Answer, Hit, Result, Status, TooLittleDetail
 from retrieval.search.methods import method_named
-from retrieval.search.query import Query, Search, Source, as_source, as_sources, name_of, open_query
 from retrieval.search.scenes import only_scene
 from retrieval.settings import SearchOptions
 from retrieval.store.database import Database
-from retrieval.store.files import files_of
-from retrieval.store.filters import Filter, allowed_images
-from retrieval.store.index import Index, load_index
-from retrieval.store.signatures import has_images, image_by_id, snapshot
+from retrieval.store.files.filters import Filter, allowed_images
+from retrieval.store.files.rows import files_of
+from retrieval.store.images import has_images, image_by_id
+from retrieval.store.recipe import Recipe, load_recipe
+from retrieval.store.snapshots import snapshot
 from retrieval.workers import one_thread_per_call, ordered_map, worker_count
 
 
@@ -29,7 +38,7 @@ class Searcher:
 
     def __init__(self, database: Database) -> None:
         self.database = database
-        self._index: Index | None = None
+        self._recipe: Recipe | None = None
 
     def search(self, source: Source, options: SearchOptions) -> Answer:
         """The answer to one query. Raises BadQuery if it cannot be read."""
@@ -55,15 +64,15 @@ class Searcher:
         method = method_named(options.method)
         filter = Filter(options.where, options.under)
         with self.database.connection() as connection, snapshot(connection):
-            self._index = index = load_index(connection, self._index)
-            method.require(index.settings)
+            self._recipe = recipe = load_recipe(connection, self._recipe)
+            method.require(recipe.settings, recipe.indexes)
             if "allowed" not in cache:
                 self._require_images(connection)
                 cache["allowed"] = allowed_images(connection, filter)
-            query = _query(connection, source, options, index)
+            query = _query(connection, source, options, recipe)
             try:
                 hits = method.rank(
-                    Search(connection, index, query, options, cache["allowed"], cache)
+                    Search(connection, recipe, query, options, cache["allowed"], cache)
                 )
             except TooLittleDetail as outcome:
                 results = _with_files(connection, outcome.candidates, filter)
@@ -81,7 +90,7 @@ class Searcher:
             )
 
 
-def _query(connection: Connection, source: Source, options: SearchOptions, index: Index) -> Query:
+def _query(connection: Connection, source: Source, options: SearchOptions, recipe: Recipe) -> Query:
     stored = image_by_id(connection, source) if isinstance(source, int) else None
     symbolic = method_named(options.method).symbolic
     try:
@@ -94,7 +103,7 @@ def _query(connection: Connection, source: Source, options: SearchOptions, index
             return Query(1, 1, scene=only_scene(source))
         if isinstance(source, Scene):
             raise RetrievalError("labelled objects need --method layout")
-        return open_query(source, options.region, index.settings)
+        return open_query(source, options.region, recipe.settings)
     except RetrievalError as error:
         raise BadQuery(f"{name_of(source)}: {error}") from error
 

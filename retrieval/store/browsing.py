@@ -3,8 +3,8 @@
 import numpy as np
 from psycopg import Connection, sql
 
-from retrieval.store.filters import Filter
-from retrieval.store.signatures import StoredImage
+from retrieval.store.files.filters import Filter
+from retrieval.store.images import StoredImage
 
 
 def images_after(

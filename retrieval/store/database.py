@@ -14,8 +14,9 @@ from psycopg import Connection
 from psycopg.pq import TransactionStatus
 
 from retrieval.errors import RetrievalError
-from retrieval.store import remote, schema, session
-from retrieval.store.urls import names_a_server, parse_url, url_without_password
+from retrieval.store import schema
+from retrieval.store.connections import remote, session
+from retrieval.store.connections.urls import names_a_server, parse_url, url_without_password
 
 if TYPE_CHECKING:
     from sqlalchemy import Engine

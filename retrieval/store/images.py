@@ -1,13 +1,37 @@
-"""Adding and deleting images, with their keypoints and signatures."""
+"""The `images` table: one row for each distinct content."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-import numpy as np
 from psycopg import Connection
 
-from retrieval.store.bulk import copy_rows
-from retrieval.store.matches import delete_matches
+from retrieval.store.indexes import delete_rows, index_tables
+from retrieval.store.pairs.matches import delete_matches
 from retrieval.store.statements import statement
+from retrieval.workers import chunks
+
+_SOURCES_PER_PAGE = 100
+
+
+class StoredImage(NamedTuple):
+    id: int
+    width: int
+    height: int
+
+
+class StoredSource(NamedTuple):
+    """An image with all that it can be described from again."""
+
+    id: int
+    hash: bytes
+    width: int
+    height: int
+    points: bytes | None
+    """Its packed keypoints, if it has them."""
+    outdated: bool
+    """Whether those were found with earlier settings."""
+    locations: list[bytes]
+    """Its files on disk."""
 
 
 def ids_of(connection: Connection, hashes: Sequence[bytes]) -> dict[bytes, int]:
@@ -29,46 +53,9 @@ def add_images(connection: Connection, sizes: Mapping[bytes, tuple[int, int]]) -
     if not sizes:
         return {}
     widths, heights = map(list, zip(*sizes.values(), strict=True))
-    return dict(connection.execute(statement("add_images"), [list(sizes), widths, heights]))
-
-
-def write_triangles(
-    connection: Connection, images: Mapping[int, tuple[np.ndarray, np.ndarray]]
-) -> None:
-    """Store the keypoints and the signatures of each image id."""
-    copy_keypoints = "COPY image_keypoints (image_id, points) FROM STDIN (FORMAT BINARY)"
-    with connection.cursor() as cursor, cursor.copy(copy_keypoints) as copy:
-        copy.set_types(["integer", "bytea"])
-        for image_id, (keypoints, _) in images.items():
-            copy.write_row((image_id, keypoints.tobytes()))
-    write_signatures(connection, {id: signatures for id, (_, signatures) in images.items()})
-
-
-def write_signatures(connection: Connection, images: Mapping[int, np.ndarray]) -> None:
-    each = list(images.values())
-    signatures = np.concatenate(each)
-    owners = np.repeat(list(images), list(map(len, each)))
-    # In key order, consecutive insertions into the B-tree find their pages still in the cache.
-    order = np.argsort(signatures["k1"])
-    fields = {name: signatures.dtype[name] for name in signatures.dtype.names or ()}
-    rows = np.empty(len(order), [*fields.items(), ("image_id", np.int32)])
-    rows[list(fields)] = signatures.take(order)
-    rows["image_id"] = owners[order]
-    copy_rows(connection, "signatures", rows)
-
-
-def delete_triangles(connection: Connection, image_ids: Sequence[int]) -> None:
-    """Delete images' points and signatures by index, whatever the planner's statistics say."""
-    connection.execute("SET LOCAL enable_seqscan = off")
-    for table in "signatures", "image_keypoints", "objects":
-        query = f"DELETE FROM {table} WHERE image_id = ANY(%b::integer[])"
-        connection.execute(query, [list(image_ids)], prepare=False)
-    connection.execute("SET LOCAL enable_seqscan TO DEFAULT")
-
-
-def mark_outdated(connection: Connection, image_ids: Sequence[int]) -> None:
-    query = "UPDATE image_keypoints SET outdated = true WHERE image_id = ANY(%b::integer[])"
-    connection.execute(query, [list(image_ids)], prepare=False)
+    return dict(
+        connection.execute(statement("queries/files/add_images"), [list(sizes), widths, heights])
+    )
 
 
 def images_without_files(connection: Connection) -> list[int]:
@@ -78,9 +65,38 @@ def images_without_files(connection: Connection) -> list[int]:
 
 def delete_images(connection: Connection, image_ids: Sequence[int]) -> None:
     """Delete images that have no files, with all that was stored for them."""
-    from retrieval.store.regions import delete_regions
-
-    delete_triangles(connection, image_ids)
-    delete_regions(connection, image_ids)
+    delete_rows(connection, index_tables(connection), image_ids)
     delete_matches(connection, image_ids)
     connection.execute("DELETE FROM images WHERE id = ANY(%b::integer[])", [list(image_ids)])
+
+
+def image_by_id(connection: Connection, image_id: int) -> StoredImage | None:
+    """An image's id and size, or None if there is no such image."""
+    query = "SELECT id, width, height FROM images WHERE id = %s"
+    row = connection.execute(query, [image_id]).fetchone()
+    return StoredImage(*row) if row else None
+
+
+def has_images(connection: Connection) -> bool:
+    return bool(connection.execute("SELECT FROM images LIMIT 1").rowcount)
+
+
+def estimated_images(connection: Connection) -> int:
+    """As of the last ANALYZE, which follows every ingest."""
+    query = "SELECT greatest(reltuples, 0)::bigint FROM pg_class WHERE oid = 'images'::regclass"
+    [(count,)] = connection.execute(query)
+    return count
+
+
+def image_ids(connection: Connection) -> list[int]:
+    return [image_id for (image_id,) in connection.execute("SELECT id FROM images ORDER BY id")]
+
+
+def stored_sources(connection: Connection, image_ids: Iterable[int]) -> Iterator[StoredSource]:
+    """Those of these images that are still stored, fetched a page at a time."""
+    query = statement("queries/stored_sources")
+    for page in chunks(image_ids, _SOURCES_PER_PAGE):
+        yield from map(
+            StoredSource._make,
+            connection.execute(query, [page], binary=True, prepare=False).fetchall(),
+        )

@@ -26,7 +26,7 @@ _ALEMBIC = Lock()  # It keeps the running migration in module globals.
 
 
 class _State(NamedTuple):
-    """A row of sql/schema_state.sql."""
+    """A row of sql/admin/schema_state.sql."""
 
     name: str
     is_usable: bool
@@ -134,9 +134,9 @@ def migrating(transaction: "sqlalchemy.Connection", name: str) -> Iterator[None]
     connection = driver_connection(transaction)
     claim(transaction, name)
     with as_owner(connection):
-        [(old,)] = connection.execute(statement("schema_relations"))
+        [(old,)] = connection.execute(statement("admin/schema_relations"))
         yield
-        for (grant,) in connection.execute(statement("schema_extend_grants"), [old]):
+        for (grant,) in connection.execute(statement("admin/schema_extend_grants"), [old]):
             connection.execute(grant)
 
 
@@ -159,6 +159,11 @@ def claim(transaction: "sqlalchemy.Connection", name: str) -> None:
         connection.execute(sql.SQL("CREATE SCHEMA {}").format(sql.Identifier(name)))
 
 
+def drop_schema(connection: Connection, name: str) -> None:
+    """Delete a collection with all that depends on it."""
+    connection.execute(sql.SQL("DROP SCHEMA IF EXISTS {} CASCADE").format(sql.Identifier(name)))
+
+
 def lock_name(connection: Connection, name: str) -> None:
     """Keep others from making or replacing a schema of this name until the transaction ends.
 
@@ -174,7 +179,7 @@ def driver_connection(transaction: "sqlalchemy.Connection") -> Connection:
 
 
 def _state(connection: Connection) -> _State | None:
-    row = connection.execute(statement("schema_state"), [VERSION_TABLE]).fetchone()
+    row = connection.execute(statement("admin/schema_state"), [VERSION_TABLE]).fetchone()
     return _State(*row) if row else None
 
 

@@ -9,13 +9,14 @@ live indexes. No answer depends on whether they are there.
 import logging
 from contextlib import suppress
 
-from psycopg import Connection, errors
+from psycopg import Connection, errors, sql
 
 from retrieval.errors import RetrievalError
-from retrieval.store.citus import is_distributed
-from retrieval.store.index import sole_writer
+from retrieval.store.citus.shards import is_distributed
+from retrieval.store.connections.session import no_time_limit
+from retrieval.store.indexes import index_tables
+from retrieval.store.recipe import sole_writer
 from retrieval.store.schema import require_current
-from retrieval.store.session import no_time_limit
 from retrieval.store.statements import statement
 
 log = logging.getLogger(__name__)
@@ -63,12 +64,11 @@ def _tidy(connection: Connection) -> None:
     build_deferred_indexes(connection)
     # A table that is being vacuumed or rebuilt already is not worth waiting for, and parallel
     # workers take longer to set up than the job takes.
-    connection.execute(
-        "VACUUM (ANALYZE, SKIP_LOCKED, PARALLEL 0, TRUNCATE false) signatures, region_keys"
+    vacuum = sql.SQL(
+        "VACUUM (ANALYZE, SKIP_LOCKED, PARALLEL 0, TRUNCATE false, PROCESS_TOAST false) {}, images"
     )
-    connection.execute(
-        "ANALYZE (SKIP_LOCKED) images, files, image_keypoints, region_graphs, regions, region_edges"
-    )
+    tables = ["files", *index_tables(connection)]
+    connection.execute(vacuum.format(sql.SQL(", ").join(map(sql.Identifier, tables))))
     connection.execute("RESET default_statistics_target")
     if is_first_load and not is_distributed(connection):
         _preload(connection)
@@ -78,7 +78,7 @@ def _preload(connection: Connection) -> None:
     """A new index is built outside the buffers, so the first searches would fetch every page."""
     with connection.transaction():
         connection.execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off")
-        connection.execute(statement("preload_signatures"))
+        connection.execute(statement("queries/triangles/preload_signatures"))
 
 
 def compact(connection: Connection) -> None:
@@ -97,11 +97,11 @@ def compact(connection: Connection) -> None:
 def needs_tidying(connection: Connection) -> bool:
     """Whether a run was cut short between its last write and its `tidy`."""
     # Not every page becomes all-visible: since version 16, COPY leaves some empty.
-    # region_keys, which is vacuumed last, also speaks for signatures that lie on Citus workers.
+    # images, which is vacuumed last, also speaks for signatures that lie on Citus workers.
     [(vacuumed,)] = connection.execute(
         "SELECT bool_and(relpages = pg_relation_size(oid) / current_setting('block_size')::integer"
         " AND relallvisible >= relpages / 2)"
-        " FROM pg_class WHERE oid IN ('signatures'::regclass, 'region_keys'::regclass)"
+        " FROM pg_class WHERE oid IN ('signatures'::regclass, 'images'::regclass)"
     )
     return not vacuumed or indexes_are_deferred(connection)
 
@@ -113,7 +113,7 @@ def build_deferred_indexes(connection: Connection) -> None:
         with sole_writer(connection):
             connection.execute("SET LOCAL statement_timeout = 0")
             # One by one, because Citus passes the whole text on to its workers.
-            for create in statement("create_signature_indexes").split(";")[:-1]:
+            for create in statement("queries/triangles/create_signature_indexes").split(";")[:-1]:
                 connection.execute(create)
     except (errors.InsufficientPrivilege, errors.ReadOnlySqlTransaction) as error:
         raise RetrievalError(

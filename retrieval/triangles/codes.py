@@ -8,9 +8,9 @@ An anticlockwise triangle is coded as its mirror image, so codes are flip-invari
 import numpy as np
 
 from retrieval.compiled import kernel
-from retrieval.triangles.descriptors import EVEN
-from retrieval.triangles.keypoints import Points
-from retrieval.triangles.vocabulary import RADIX, Vocabulary
+from retrieval.features.descriptors import EVEN
+from retrieval.features.keypoints import Points
+from retrieval.features.vocabulary import RADIX, Vocabulary
 
 # 21 bits a corner. The first even axes all but decide the label, and have little left to tell.
 _EVEN_AXES = (2, 12)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from retrieval.triangles.calibration import Calibration
+from retrieval.features.calibration import Calibration
 
 
 class CommonnessOptions(NamedTuple):

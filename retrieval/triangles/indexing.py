@@ -6,17 +6,17 @@ from pkgutil import resolve_name
 
 import numpy as np
 
+from retrieval.features.calibration import Calibration
+from retrieval.features.extractors import extractor_of
+from retrieval.features.keypoints import Points
+from retrieval.features.vocabulary import Vocabulary
 from retrieval.settings import IndexSettings, Strategy, Tolerances
 from retrieval.triangles import signatures
-from retrieval.triangles.calibration import Calibration
 from retrieval.triangles.codes import add_codes
 from retrieval.triangles.commonness import crowding_costs
-from retrieval.triangles.extractors import extractor_of
-from retrieval.triangles.keypoints import Points
 from retrieval.triangles.probes import Probes
 from retrieval.triangles.selection import select_triangles
 from retrieval.triangles.similarity import image_similarity
-from retrieval.triangles.vocabulary import Vocabulary
 
 LABEL_CHOICES = 3  # the nearest words of a point that a probe may try
 
@@ -24,7 +24,7 @@ LABEL_CHOICES = 3  # the nearest words of a point that a probe may try
 _CHOICES = np.array([c for c in product(range(LABEL_CHOICES), repeat=3) if sum(c) < LABEL_CHOICES])
 
 # By name, as in the table of methods, so that only a collection that uses them loads them.
-_OTHER_SELECTIONS = "retrieval.triangles.strategies:select_figure"
+_OTHER_SELECTIONS = "retrieval.papers.strategies:select_figure"
 
 
 class Constellation:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from retrieval.compiled import kernel
-from retrieval.triangles.calibration import SelectionWeights
-from retrieval.triangles.keypoints import Points, cells_of, strength
+from retrieval.features.calibration import SelectionWeights
+from retrieval.features.keypoints import Points, cells_of, strength
 
 
 class NeighbourOptions(NamedTuple):

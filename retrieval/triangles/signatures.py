@@ -3,7 +3,7 @@
 import numpy as np
 
 from retrieval.compiled import kernel
-from retrieval.triangles.vocabulary import RADIX
+from retrieval.features.vocabulary import RADIX
 
 SIGNATURE = np.dtype(
     [("k1", "i8"), ("code", "i8")]

@@ -5,15 +5,16 @@ import numpy as np
 from PIL import Image
 
 from retrieval.errors import RetrievalError
+from retrieval.indexes.regions.reading import read_graphs
+from retrieval.indexes.triangles.reading import read_views
 from retrieval.pictures.decoding import Picture, decode
 from retrieval.pictures.drawing import ACCENT, INK, WHITE, Panel, hue, sheet
 from retrieval.regions.segmentation import segment, thumbnail
 from retrieval.regions.topology import adjacency_matrix
 from retrieval.store.database import Database
-from retrieval.store.files import files_of
-from retrieval.store.index import load_index
-from retrieval.store.region_graphs import read_graphs
-from retrieval.store.signatures import read_views, snapshot
+from retrieval.store.files.rows import files_of
+from retrieval.store.recipe import load_recipe
+from retrieval.store.snapshots import snapshot
 from retrieval.viewing.correspondence import stored_triangles
 from retrieval.viewing.originals import original
 
@@ -23,7 +24,7 @@ _MOST_TRIANGLES = 5000
 def draw_anatomy(database: Database, image_id: int) -> Image.Image:
     data = original(database, image_id)
     with database.connection() as connection, snapshot(connection):
-        settings = load_index(connection).settings
+        settings = load_recipe(connection).settings
         view = read_views(connection, [image_id]).get(image_id)
         if view is None:
             raise RetrievalError(f"id {image_id}: the collection keeps no keypoints of it")

@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 from psycopg import Connection
 
+from retrieval.features.extractors import default_vocabulary, extractor_of
+from retrieval.indexes.query import open_query, view_of
+from retrieval.indexes.triangles.reading import read_views
 from retrieval.results import Evidence
-from retrieval.search.query import open_query, view_of
 from retrieval.settings import Detail, IndexSettings
 from retrieval.store.browsing import triangle_corners
-from retrieval.store.signatures import read_views
-from retrieval.triangles.extractors import default_vocabulary, extractor_of
 from retrieval.triangles.indexing import Constellation
 
 MOST_TRIANGLES = 24

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from retrieval.features.views import Box
 from retrieval.pictures.drawing import ACCENT, WHITE, Panel, corners_of, hue, sheet
 from retrieval.results import Comparison, Evidence, Result
 from retrieval.store.database import Database
-from retrieval.store.signatures import snapshot
-from retrieval.triangles.views import Box
+from retrieval.store.snapshots import snapshot
 from retrieval.viewing import wording
 from retrieval.viewing.correspondence import compared_triangles, matched_triangles, stored_triangles
 from retrieval.viewing.originals import picture_of

@@ -8,8 +8,8 @@ from retrieval.pictures.decoding import Picture, decode
 from retrieval.pictures.reading import read_file, read_intact
 from retrieval.store.browsing import content_hash
 from retrieval.store.database import Database
-from retrieval.store.files import rows_of
-from retrieval.store.index import load_index
+from retrieval.store.files.rows import rows_of
+from retrieval.store.recipe import load_recipe
 
 
 class NoSuchImage(RetrievalError):
@@ -24,7 +24,7 @@ class Offline(RetrievalError):
 def original(database: Database, image_id: int) -> bytes:
     """The very bytes that were ingested: whatever has since taken a file's place is not shown."""
     with database.connection() as connection:
-        load_index(connection)
+        load_recipe(connection)
         if not (expected := content_hash(connection, image_id)):
             raise NoSuchImage(image_id)
         files = [row for row in rows_of(connection, [image_id])[image_id] if row.is_on_disk]

@@ -10,13 +10,13 @@ import jinja2
 
 from retrieval.duplicates.groups import Group, Member
 from retrieval.errors import RetrievalError
+from retrieval.features.views import Box
 from retrieval.outputs import REPORT
 from retrieval.pictures.drawing import corners_of, preview
 from retrieval.results import Answer
 from retrieval.settings import Relation
 from retrieval.store.database import Database
-from retrieval.store.locations import readable
-from retrieval.triangles.views import Box
+from retrieval.store.files.locations import readable
 from retrieval.viewing import wording
 from retrieval.viewing.originals import picture_of
 

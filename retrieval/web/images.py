@@ -10,10 +10,10 @@ from retrieval.errors import RetrievalError, UnreadablePicture
 from retrieval.pictures.decoding import decode
 from retrieval.pictures.drawing import preview
 from retrieval.store.browsing import images_after
-from retrieval.store.files import files_of
-from retrieval.store.filters import Filter
-from retrieval.store.index import load_index
-from retrieval.store.signatures import StoredImage, image_by_id
+from retrieval.store.files.filters import Filter
+from retrieval.store.files.rows import files_of
+from retrieval.store.images import StoredImage, image_by_id
+from retrieval.store.recipe import load_recipe
 from retrieval.viewing.originals import NoSuchImage, original
 from retrieval.web import shapes
 from retrieval.web.parameters import MAX_ID, Id, Served, Where
@@ -43,7 +43,7 @@ def images(
     """A page of the collection, in order of id."""
     filter = Filter(tuple(where))
     with collection.searcher.database.connection() as connection:
-        load_index(connection)
+        load_recipe(connection)
         found = images_after(connection, after, count + 1, filter)
         records = _records(connection, found[:count], filter)
     return Json({"images": records, "next": found[count - 1].id if found[count:] else None})
@@ -53,7 +53,7 @@ def images(
 def image(collection: Served, id: Id) -> Json:
     """An image's size, and its files with their metadata."""
     with collection.searcher.database.connection() as connection:
-        load_index(connection)
+        load_recipe(connection)
         found = image_by_id(connection, id)
         if not (records := _records(connection, [found] if found else [], Filter())):
             raise NoSuchImage(id)

@@ -8,11 +8,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from retrieval.collection import Collection
 from retrieval.errors import RetrievalError
+from retrieval.indexes.query import name_of
 from retrieval.search import comparison
-from retrieval.search.query import name_of
 from retrieval.search.searcher import BadQuery
 from retrieval.settings import PaperOptions, Relation, SearchOptions, parse_box
-from retrieval.store.signatures import snapshot
+from retrieval.store.snapshots import snapshot
 from retrieval.viewing.correspondence import compared_triangles, points_record, stored_triangles
 from retrieval.viewing.originals import original
 from retrieval.web import shapes

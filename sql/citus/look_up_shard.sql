@@ -1,4 +1,4 @@
--- sql/look_up_signatures.sql for the probes whose keys one shard holds. A call of signatures_near
+-- sql/queries/triangles/look_up_signatures.sql for the probes whose keys one shard holds. A call of signatures_near
 -- cannot name a shard, so its conditions are written out.
 DROP FUNCTION IF EXISTS look_up_shard;
 

@@ -7,6 +7,7 @@ CREATE TABLE signature_shards (
     first_hash integer NOT NULL,
     last_hash integer NOT NULL
 );
+ALTER TABLE signature_shards REPLICA IDENTITY FULL;
 SELECT create_distributed_table('signature_shards', 'k1', colocate_with => 'signatures');
 
 COMMENT ON TABLE signature_shards IS

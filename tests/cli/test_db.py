@@ -6,8 +6,8 @@ import psycopg
 import pytest
 
 from retrieval.store import schema, server
+from retrieval.store.admin.shell import become_psql
 from retrieval.store.database import Database
-from retrieval.store.shell import become_psql
 
 
 def test_url_starts_a_folders_server_and_stop_ends_it(cli, tmp_path):

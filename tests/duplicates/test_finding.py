@@ -2,9 +2,9 @@ import pytest
 
 from retrieval import RetrievalError
 from retrieval.duplicates import finding, ledger
-from retrieval.search import matching
-from retrieval.store.backup import backup
-from retrieval.store.restore import restore
+from retrieval.indexes.triangles import matching
+from retrieval.store.admin.backup import backup
+from retrieval.store.admin.restore import restore
 from tests.libraries import rows
 from tests.reuse import members, pairs, pasted, photo, resized, save
 

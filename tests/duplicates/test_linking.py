@@ -1,6 +1,6 @@
 from retrieval.duplicates.linking import linked_sets
 from retrieval.settings import Relation
-from retrieval.store.matches import Link, MatchKey
+from retrieval.store.pairs.matches import Link, MatchKey
 
 
 def link(a, relation, b, shares=(0.9, 0.9), sim=0.5):

@@ -63,7 +63,7 @@ def test_searches_work_during_it_and_an_interruption_changes_nothing(
     collection, photos, monkeypatch
 ):
     before, found = contents(collection), []
-    monkeypatch.setattr(reindexing, "BATCH_SIGNATURES", 1)
+    monkeypatch.setattr(reindexing, "BATCH_ROWS", 1)
 
     def search_then_stop(_):
         found.append(collection.search(jpeg(0)).results[0].id)

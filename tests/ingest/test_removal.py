@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from retrieval import RetrievalError
+from retrieval.indexes.triangles.index import TRIANGLES
 from retrieval.ingest import mounts
-from retrieval.store.images import delete_triangles
 from tests.libraries import contents, files, jpeg, library, rows
 
 
@@ -43,7 +43,7 @@ def test_removal_does_not_scan_signatures(photos, connection):
     scans = "SELECT pg_stat_get_xact_numscans('signatures'::regclass)"
     with connection.transaction(force_rollback=True):
         before = connection.execute(scans).fetchall()
-        delete_triangles(connection, [1, 2])
+        TRIANGLES.delete(connection, [1, 2])
         assert connection.execute(scans).fetchall() == before
 
 

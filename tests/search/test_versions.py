@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from retrieval import RetrievalError
+from retrieval.features.extractors import EXTRACTORS
+from retrieval.ingest.creation import ensure_recipe
 from retrieval.pictures.samples import paint
 from retrieval.settings import IndexSettings
-from retrieval.store.index import ensure_index, load_index
-from retrieval.triangles.extractors import EXTRACTORS
+from retrieval.store.recipe import load_recipe
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +22,7 @@ def other_version(collection, connection, picture, monkeypatch, tmp_path):
     first = EXTRACTORS["hessian", 1]
     np.save(file := tmp_path / "projection.npy", -first.projection)
     monkeypatch.setitem(EXTRACTORS, ("hessian", 7), replace(first, projection_file=file))
-    ensure_index(connection, IndexSettings(extractor_version=7))
+    ensure_recipe(connection, IndexSettings(extractor_version=7))
     collection.add("harbour", picture)
     return collection
 
@@ -35,7 +36,7 @@ def test_a_collection_is_searched_with_its_own_version_alone(other_version, pict
 
 def test_a_reindex_keeps_the_version(other_version, connection, picture):
     other_version.reindex(detail="low")
-    assert load_index(connection).settings.extractor_version == 7
+    assert load_recipe(connection).settings.extractor_version == 7
     assert other_version.search(picture[20:, 30:]).results[0].path == "harbour"
 
 

@@ -12,13 +12,14 @@ import pytest
 from psycopg import sql
 
 from retrieval.errors import RetrievalError
-from retrieval.store import accounts, binaries, schema, server
-from retrieval.store import backup as backup_module
-from retrieval.store import restore as restore_module
-from retrieval.store.backup import MANIFEST, backup, tables_of
+from retrieval.store import schema, server
+from retrieval.store.admin import backup as backup_module
+from retrieval.store.admin import restore as restore_module
+from retrieval.store.admin.backup import MANIFEST, backup, tables_of
+from retrieval.store.admin.restore import restore
 from retrieval.store.database import Database
-from retrieval.store.restore import restore
-from retrieval.store.signatures import snapshot
+from retrieval.store.server import accounts, binaries
+from retrieval.store.snapshots import snapshot
 
 ADD_IMAGE = "INSERT INTO images (hash, width, height) VALUES (sha256(%s), 4, 3) RETURNING id"
 

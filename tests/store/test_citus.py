@@ -20,13 +20,14 @@ from psycopg import sql
 
 from retrieval import Collection
 from retrieval.errors import RetrievalError
+from retrieval.indexes.triangles.reading import look_up
 from retrieval.ingest import ingesting
 from retrieval.search.methods import METHODS
-from retrieval.store import distribution
-from retrieval.store.backup import backup
-from retrieval.store.restore import restore
-from retrieval.store.roles import grant_reading, revoke_reading
-from retrieval.store.signatures import look_up, snapshot
+from retrieval.store.admin.backup import backup
+from retrieval.store.admin.restore import restore
+from retrieval.store.admin.roles import grant_reading, revoke_reading
+from retrieval.store.citus import distribution
+from retrieval.store.snapshots import snapshot
 from retrieval.store.statements import SQL, statement
 from retrieval.store.upkeep import compact, needs_tidying
 from retrieval.triangles.signatures import SIGNATURE

@@ -4,7 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from retrieval.store.signatures import look_up_parameters, snapshot
+from retrieval.indexes.triangles.reading import look_up_parameters
+from retrieval.store.snapshots import snapshot
 from retrieval.store.statements import statement
 from retrieval.triangles.signatures import SIGNATURE
 from retrieval.triangles.similarity import Tolerances
@@ -33,7 +34,9 @@ def test_the_restated_views_functions_and_look_up_answer_alike(collection, tmp_p
         probes = np.array(signatures.fetchall(), SIGNATURE)
         parameters = look_up_parameters(probes, Tolerances(12, 24), max_distance=16, most=3)
         with snapshot(connection):
-            [(hits,)] = connection.execute(statement("look_up_signatures"), parameters)
+            [(hits,)] = connection.execute(
+                statement("queries/triangles/look_up_signatures"), parameters
+            )
 
         connection.execute(ONE_SHARD)
         for name in "views", "images_sharing_triangles", "signatures_near", "look_up_shard":

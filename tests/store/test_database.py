@@ -13,11 +13,11 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict
 
 from retrieval import Collection, RetrievalError
-from retrieval.store import session
-from retrieval.store.backup import backup
+from retrieval.store.admin.backup import backup
+from retrieval.store.admin.restore import restore
+from retrieval.store.connections import session
 from retrieval.store.database import Database
-from retrieval.store.restore import restore
-from retrieval.store.tuning import server_settings
+from retrieval.store.server.tuning import server_settings
 from tests.libraries import jpeg, rows
 
 
@@ -201,9 +201,9 @@ def test_a_url_needs_nothing_that_only_posix_has(database, db, tmp_path):
         import psycopg, sqlalchemy, alembic.command, filelock  # They choose by the platform.
         sys.modules.update(dict.fromkeys(["fcntl", "pwd", "grp", "termios", "resource"]))
         del select.poll
-        from retrieval.store.backup import backup
+        from retrieval.store.admin.backup import backup
         from retrieval.store.database import Database
-        from retrieval.store.restore import restore
+        from retrieval.store.admin.restore import restore
         from pathlib import Path
         database, file = Database(*sys.argv[1:3]), Path(sys.argv[3])
         backup(database, file)

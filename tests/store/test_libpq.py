@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from psycopg import pq
 
-from retrieval.store import cluster, server
+from retrieval.store import server
+from retrieval.store.server import cluster
 
 SESSION = """SELECT concat_ws('|', current_user, current_database(), current_setting('TimeZone'),
     current_setting('DateStyle'), current_setting('geqo'), current_setting('work_mem'))"""

@@ -14,7 +14,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from retrieval import Collection, RetrievalError
 from retrieval.store import database as database_module
-from retrieval.store import remote, session
+from retrieval.store.connections import remote, session
 from retrieval.store.database import Database
 from tests.libraries import jpeg, rows
 

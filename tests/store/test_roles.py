@@ -5,9 +5,9 @@ import pytest
 from psycopg import sql
 
 from retrieval import Collection, RetrievalError
-from retrieval.store import roles
-from retrieval.store.backup import backup
-from retrieval.store.restore import restore
+from retrieval.store.admin import roles
+from retrieval.store.admin.backup import backup
+from retrieval.store.admin.restore import restore
 from tests.libraries import rows
 from tests.reuse import pairs, photo, save
 

@@ -11,8 +11,8 @@ from alembic.script import ScriptDirectory
 from psycopg import sql
 
 from retrieval import RetrievalError
-from retrieval.store import object_tables, region_tables, schema, tables  # noqa: F401
-from retrieval.store.signatures import snapshot
+from retrieval.store import schema, tables
+from retrieval.store.snapshots import snapshot
 from retrieval.store.statements import MIGRATIONS, statement
 from retrieval.store.upkeep import build_deferred_indexes, defer_indexes, indexes_are_deferred
 from tests.libraries import contents, jpeg, rows
@@ -38,11 +38,11 @@ def test_the_migrations_produce_the_declared_schema(collection, database, new_co
     options = {"version_table": schema.VERSION_TABLE, "compare_server_default": True}
     with database.engine.connect() as connection:
         context = MigrationContext.configure(connection, opts=options)
-        assert compare_metadata(context, tables.metadata) == []
+        assert compare_metadata(context, tables.declared()) == []
     with new_collection() as declared:
         with declared.database.engine.begin() as transaction:
             schema.claim(transaction, declared.database.name)
-            tables.metadata.create_all(transaction)
+            tables.declared().create_all(transaction)
         assert definitions(declared) == definitions(collection)
 
 
@@ -121,7 +121,7 @@ def test_the_preload_reads_the_key_index_and_returns_nothing(collection, connect
     collection.add("first", jpeg(0))
     with snapshot(connection):
         [([explained],)] = connection.execute(
-            "EXPLAIN (ANALYZE, FORMAT JSON) " + statement("preload_signatures")
+            "EXPLAIN (ANALYZE, FORMAT JSON) " + statement("queries/triangles/preload_signatures")
         )
     scan = explained["Plan"]["Plans"][-1]
     assert (scan["Index Name"], scan["Actual Loops"], scan["Actual Rows"]) == (

@@ -18,9 +18,10 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict
 
 from retrieval.errors import RetrievalError
-from retrieval.store import accounts, binaries, cluster, server
+from retrieval.store import server
+from retrieval.store.server import accounts, binaries, cluster
+from retrieval.store.server.tuning import server_settings
 from retrieval.store.statements import SQL
-from retrieval.store.tuning import server_settings
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,8 @@ import socket
 
 import pytest
 
-from retrieval.store import binaries, shell
+from retrieval.store.admin import shell
+from retrieval.store.server import binaries
 
 
 @pytest.fixture

@@ -3,9 +3,10 @@ import json
 import numpy as np
 import pytest
 
+from retrieval.indexes.triangles.reading import look_up, look_up_parameters
 from retrieval.store.arrays import accept_integers
 from retrieval.store.bulk import copy_rows
-from retrieval.store.signatures import look_up, look_up_parameters, snapshot
+from retrieval.store.snapshots import snapshot
 from retrieval.store.statements import statement
 from retrieval.triangles.signatures import SIGNATURE
 from retrieval.triangles.similarity import Tolerances, pairs_within
@@ -72,7 +73,7 @@ def test_the_plan_is_index_probes_and_never_a_scan(connection, stored, upkeep, m
     connection.execute(upkeep)
     parameters = look_up_parameters(signatures(1, 5000), Tolerances(12, 24), 16, most)
     with snapshot(connection):
-        query = "EXPLAIN (FORMAT JSON) " + statement("look_up_signatures")
+        query = "EXPLAIN (FORMAT JSON) " + statement("queries/triangles/look_up_signatures")
         plan = json.dumps(connection.execute(query, parameters).fetchone())
     assert '"Index Only Scan"' in plan and '"signatures_key"' in plan and "Nested Loop" in plan
     assert not any(node in plan for node in ("Seq Scan", "Bitmap", "Hash Join", "Function Scan"))

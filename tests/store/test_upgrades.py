@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 from retrieval import Collection, RetrievalError
-from retrieval.store import restore, roles, schema
-from retrieval.store.backup import backup
+from retrieval.store import schema
+from retrieval.store.admin import restore, roles
+from retrieval.store.admin.backup import backup
 from tests.libraries import files, jpeg, rows
 from tests.reuse import pairs
 

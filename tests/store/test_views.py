@@ -3,10 +3,10 @@ import psycopg
 import pytest
 from psycopg import sql
 
+from retrieval.features.keypoints import KEYPOINT, Points
 from retrieval.regions.graph import REGION
-from retrieval.store.manual import manual
+from retrieval.store.admin.manual import manual
 from retrieval.store.statements import SQL
-from retrieval.triangles.keypoints import KEYPOINT, Points
 from retrieval.triangles.signatures import SIGNATURE
 from retrieval.triangles.similarity import Tolerances, pairs_within
 from tests.libraries import rows

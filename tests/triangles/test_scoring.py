@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from retrieval.store.signatures import HIT
-from retrieval.triangles.bags import InvertedFile
+from retrieval.indexes.triangles.reading import HIT
+from retrieval.papers.bags import InvertedFile
+from retrieval.papers.tsr_keys import shared_keys, tsr_keys
 from retrieval.triangles.scoring import image_similarities
-from retrieval.triangles.tsr_keys import shared_keys, tsr_keys
 
 
 def similarities(*pairs, triangles):

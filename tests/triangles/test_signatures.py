@@ -3,9 +3,9 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from retrieval.features.vocabulary import RADIX
 from retrieval.triangles.signatures import probes, sign
 from retrieval.triangles.similarity import Tolerances, pairs_within
-from retrieval.triangles.vocabulary import RADIX
 
 KEYS = ["k1", "k2", "k3", "k4", "k5"]
 CORNERS = np.array([[0, 1, 2]])

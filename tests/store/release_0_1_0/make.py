@@ -14,7 +14,7 @@ from PIL import Image
 from retrieval import Collection
 from retrieval.pictures.samples import paint, turned_crop
 from retrieval.store import server
-from retrieval.store.backup import backup
+from retrieval.store.admin.backup import backup
 
 HERE = Path(__file__).parent
 ALBUM = Path("/tmp/album")

@@ -1,0 +1,1 @@
+"""From pixels to keypoints, descriptors and words. Arrays in, arrays out."""

@@ -1,0 +1,95 @@
+"""The table of ways from pixels to keypoints, by name and version.
+
+A collection is searched and added to with the extractor that made it, so an entry is never changed
+or removed. Importing this module loads neither numpy nor numba.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from retrieval.errors import RetrievalError
+from retrieval.features.calibration import HESSIAN_1, Calibration
+from retrieval.settings import Extractor, IndexSettings
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from retrieval.features.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class FeatureExtractor:
+    """All that decides which keypoints a picture has, and what their agreement is worth."""
+
+    detector: str
+    """`module:function`, from pixels, settings and spread to frames, contrasts and descriptions."""
+    calibration: Calibration
+    projection_file: Path | None = None
+    """The map from descriptions to descriptors, or None if the detector gives descriptors."""
+    words_file: Path | None = None
+    """The default words, or None if each collection trains its own."""
+
+    @cached_property
+    def projection(self) -> "np.ndarray | None":
+        """An affine map of shape (inputs + 1, DIMENSIONS), whose last row is the offset."""
+        import numpy as np
+
+        return np.load(self.projection_file) if self.projection_file else None
+
+
+_HESSIAN = Path(__file__).with_name("hessian")
+
+EXTRACTORS = {
+    (Extractor.HESSIAN, 1): FeatureExtractor(
+        "retrieval.features.hessian.detector:find_histograms",
+        HESSIAN_1,
+        projection_file=_HESSIAN / "projection.npy",
+        words_file=_HESSIAN / "words.f32",
+    ),
+    # Its matches are never verified, and it borrows the ranking of triangles.
+    (Extractor.HARRIS, 1): FeatureExtractor("retrieval.features.harris:find_corners", HESSIAN_1),
+}
+
+
+def extractor_of(settings: IndexSettings) -> FeatureExtractor:
+    """The extractor that these settings name. Raises RetrievalError if this release lacks it."""
+    settings.require_pixels()
+    if extractor := EXTRACTORS.get((settings.extractor, settings.extractor_version)):
+        return extractor
+    raise RetrievalError(
+        f"the collection's keypoints are from version {settings.extractor_version} of the "
+        f"{settings.extractor} extractor, which this release does not have; upgrade retrieval "
+        "(`--method regions` works meanwhile)"
+    )
+
+
+def extract(
+    pixels: "np.ndarray", settings: IndexSettings, spread: float | None = None
+) -> "np.ndarray":
+    """The keypoints of a uint8 RGB picture as unlabelled KEYPOINT rows, best first.
+
+    `spread` overrides the calibration's.
+    """
+    from retrieval.features.descriptors import project
+    from retrieval.features.keypoints import pack
+
+    extractor = extractor_of(settings)
+    spread = extractor.calibration.spread if spread is None else spread
+    frames, contrast, described = resolve_name(extractor.detector)(pixels, settings, spread)
+    if extractor.projection is not None:
+        described = project(described, extractor.projection)
+    return pack(frames, contrast, described)
+
+
+def default_vocabulary(settings: IndexSettings) -> "Vocabulary":
+    """The words of a new collection with these settings, unless it trains its own.
+
+    Where there are none, as for labelled objects, the default extractor's stand in.
+    """
+    from retrieval.features.vocabulary import Vocabulary
+
+    file = None if settings.extractor == Extractor.OBJECTS else extractor_of(settings).words_file
+    return Vocabulary.from_bytes(file.read_bytes()) if file else default_vocabulary(IndexSettings())

@@ -1,0 +1,1 @@
+"""The default extractor: extrema of the Hessian, described by gradient histograms."""

@@ -1,0 +1,102 @@
+"""Keypoints as a collection stores them, and as the algorithms take them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from retrieval.features import descriptors
+
+UNIT = 65536
+
+# A stored format: SQL reads these bytes too.
+KEYPOINT = np.dtype(
+    [
+        ("x", "<u2"),  # in 1/UNIT of the width, from the left edge
+        ("y", "<u2"),  # in 1/UNIT of the height, from the top edge
+        ("size", "<u2"),  # sigma, in 1/UNIT of the longer side
+        ("angle", "<u2"),  # in 1/UNIT of a turn, clockwise from the x axis
+        ("label", "<u2"),  # from 1; 0 until a vocabulary has labelled the point
+        ("contrast", "u1"),  # 128 + 16 log2 of grey levels
+        ("repeats", "u1"),  # burstiness
+        ("descriptor", "i1", descriptors.DIMENSIONS),
+    ]
+)
+
+SIZE_POWER = 0.75  # of a point's size, in its strength
+SPREAD_CELLS = 48  # the parts of a picture over which points and triangles are spread
+
+
+class Points(NamedTuple):
+    """Keypoints in pixels. (0, 0) is the picture's top left corner, not a pixel's centre."""
+
+    frames: np.ndarray
+    """(n, 4) float32: x, y, size and angle in radians."""
+    descriptors: np.ndarray
+    """(n, DIMENSIONS) int8."""
+    burstiness: np.ndarray
+    """(n,) float32: how many points of the picture look like each, itself included."""
+    contrast: np.ndarray
+    """(n,) float32, in grey levels."""
+
+    @classmethod
+    def unpack(cls, keypoints: np.ndarray, width: float, height: float) -> "Points":
+        """The points of KEYPOINT rows, in a picture of this size."""
+        packed = keypoints.view("<u2").reshape(-1, KEYPOINT.itemsize // 2)[:, :4]
+        units = np.array([width, height, max(width, height), 2 * np.pi], np.float32) / UNIT
+        return cls(
+            packed * units,
+            np.array(keypoints["descriptor"]),
+            keypoints["repeats"].astype(np.float32),
+            np.exp2(keypoints["contrast"] / np.float32(16) - 8),
+        )
+
+    def take(self, rows: np.ndarray) -> "Points":
+        """The points that an index or a mask picks."""
+        return Points(*(column[rows] for column in self))
+
+    def joined(self, more: "Points") -> "Points":
+        """These points, and then `more`."""
+        return Points(*map(np.concatenate, zip(self, more, strict=True)))
+
+
+def pack(frames: np.ndarray, contrast: np.ndarray, described: np.ndarray) -> np.ndarray:
+    """KEYPOINT rows, from frames as shares of its units."""
+    keypoints = np.zeros(len(frames), KEYPOINT)
+    for name, column in zip(("x", "y", "size", "angle"), frames.T, strict=True):
+        keypoints[name] = np.minimum(np.rint(column * UNIT), UNIT - 1)
+    keypoints["contrast"] = np.rint(128 + 16 * np.log2(contrast))
+    keypoints["descriptor"] = described
+    keypoints["repeats"] = np.minimum(descriptors.burstiness(described), 255)
+    return keypoints
+
+
+def strength(size: np.ndarray, contrast: np.ndarray) -> np.ndarray:
+    """How likely points are to be found again: large, clear ones survive blur and reduction."""
+    return contrast * size**SIZE_POWER
+
+
+def cells_of(places: np.ndarray) -> np.ndarray:
+    """For each point, its cell in a square grid over them all, numbered below their count."""
+    if not len(places):
+        return np.empty(0, np.intp)
+    x, y = (column - column.min() for column in places.T[:2])
+    side = np.sqrt((x.max() + 1) * (y.max() + 1) / SPREAD_CELLS)
+    column, row = (x / side).astype(np.intp), (y / side).astype(np.intp)
+    cells = row * (column.max() + 1) + column
+    return (np.bincount(cells) > 0).cumsum()[cells] - 1
+
+
+def carried(points: Points, homography: np.ndarray) -> Points:
+    """The points moved by a 3×3 homography. Their descriptors stay, mirrored if need be."""
+    x, y, size, angle = points.frames.T
+    u, v, w = homography @ np.array([x, y, np.ones_like(x)])
+    u, v = u / w, v / w
+    (a, b, _), (c, d, _), (g, h, _) = homography
+    du_dx, du_dy, dv_dx, dv_dy = (a - u * g) / w, (b - u * h) / w, (c - v * g) / w, (d - v * h) / w
+    determinant = du_dx * dv_dy - du_dy * dv_dx
+    # An orientation is a gradient, which turns with the inverse transpose.
+    cos, sin = np.cos(angle) / determinant, np.sin(angle) / determinant
+    turned = np.arctan2(du_dx * sin - du_dy * cos, dv_dy * cos - dv_dx * sin)
+    frames = np.column_stack([u, v, size * np.sqrt(abs(determinant)), turned]).astype(np.float32)
+    signs = descriptors.MIRROR_SIGNS if np.linalg.det(homography) < 0 else 1
+    return points._replace(frames=frames, descriptors=points.descriptors * signs)

@@ -1,0 +1,45 @@
+"""Keypoints together with the rectangle that they were taken from."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from retrieval.features.keypoints import Points
+from retrieval.settings import Box
+
+
+class View(NamedTuple):
+    """A picture or a box in one, in the whole picture's pixels."""
+
+    points: Points
+    box: Box
+
+    @classmethod
+    def of(cls, keypoints: np.ndarray, width: float, height: float) -> "View":
+        """The whole of a picture of this size, from its KEYPOINT rows."""
+        return cls(Points.unpack(keypoints, width, height), (0, 0, width, height))
+
+    @property
+    def places(self) -> np.ndarray:
+        return self.points.frames[:, :2]
+
+    @property
+    def corners(self) -> np.ndarray:
+        """From top left, clockwise."""
+        x, y, width, height = self.box
+        right, bottom = x + width, y + height
+        return np.array([(x, y), (right, y), (right, bottom), (x, bottom)], np.float32)
+
+    @property
+    def area(self) -> float:
+        return self.box[2] * self.box[3]
+
+    def holds(self, places: np.ndarray) -> np.ndarray:
+        """Which of the (n, 2) places lie in the box."""
+        left, top, width, height = self.box
+        x, y = places.T
+        return (x >= left) & (x <= left + width) & (y >= top) & (y <= top + height)
+
+    def within(self, box: Box) -> "View":
+        """The view of a box, with the points that lie in it."""
+        return View(self.points.take(View(self.points, box).holds(self.places)), box)

@@ -1,0 +1,65 @@
+"""Visual words, which give keypoints their labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from retrieval.compiled import kernel
+from retrieval.features.descriptors import DIMENSIONS, EVEN, LENGTH, as_columns
+
+# K1's radix, the paper's N_L. It is the same for every vocabulary, so that labels can be added
+# without changing stored keys, and a label fits KEYPOINT's two bytes.
+RADIX = 65536
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """Each word stands for itself and its mirror image, which makes labels flip-invariant."""
+
+    words: np.ndarray
+    """(size, DIMENSIONS) float32 of unit length. Label n is row n - 1."""
+
+    @property
+    def size(self) -> int:
+        return len(self.words)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Vocabulary":
+        """The words that `to_bytes` wrote."""
+        return cls(np.frombuffer(data, "<f4").reshape(-1, DIMENSIONS))
+
+    def to_bytes(self) -> bytes:
+        """The words row by row, as little-endian float32."""
+        return self.words.astype("<f4").tobytes()
+
+    def nearest(self, descriptors: np.ndarray, count: int = 1) -> tuple[np.ndarray, np.ndarray]:
+        """The `count` best labels of each descriptor, and their cosines with it, best first."""
+        labels = np.empty((len(descriptors), count), np.int32)
+        cosines = np.empty((len(descriptors), count), np.float32)
+        _nearest(descriptors, as_columns(self.words), self.size, labels, cosines)
+        return labels, cosines
+
+
+@kernel
+def _nearest(
+    descriptors: np.ndarray, columns: np.ndarray, size: int, labels: np.ndarray, cosines: np.ndarray
+) -> None:
+    own = np.empty(DIMENSIONS, np.float32)
+    # A product in the high bits and its word in the low ones: an integer maximum vectorises.
+    ranked = np.empty(size, np.int32)
+    for n in range(len(descriptors)):
+        for axis in range(DIMENSIONS):
+            own[axis] = descriptors[n, axis] * np.float32(128)
+        for word in range(size):
+            even = odd = np.float32(0)
+            for axis in range(EVEN):
+                even += own[axis] * columns[axis, word]
+                odd += own[EVEN + axis] * columns[EVEN + axis, word]
+            ranked[word] = np.int32(even + abs(odd)) * RADIX + word
+        for choice in range(labels.shape[1]):
+            best = np.int32(-(2**31))
+            for word in range(size):
+                best = max(best, ranked[word])
+            ranked[best % RADIX] = -(2**31)
+            labels[n, choice] = best % RADIX + 1
+            cosines[n, choice] = best // RADIX / (128 * LENGTH)

@@ -1,0 +1,106 @@
+"""What a kind of index has to provide. A new kind is a subclass and a line in `registry`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import numpy as np
+from psycopg import Connection, sql
+
+from retrieval.errors import RetrievalError
+from retrieval.features.extractors import extract
+from retrieval.results import Hit
+from retrieval.settings import IndexSettings
+from retrieval.store.indexes import delete_rows
+from retrieval.store.recipe import Recipe
+from retrieval.store.statements import statement
+
+if TYPE_CHECKING:
+    from retrieval.indexes.query import Search
+
+Rows = TypeVar("Rows")
+
+
+class Subject:
+    """An image as the indexes describe it. They share its keypoints, which are found only once."""
+
+    def __init__(
+        self,
+        width: int,
+        height: int,
+        *,
+        pixels: np.ndarray | None = None,
+        keypoints: np.ndarray | None = None,
+        objects: np.ndarray | None = None,
+    ) -> None:
+        """The size is the original's. `pixels` are RGB, and may be fewer."""
+        self.width, self.height = width, height
+        self._pixels, self._keypoints, self._objects = pixels, keypoints, objects
+
+    @property
+    def pixels(self) -> np.ndarray:
+        assert self._pixels is not None
+        return self._pixels
+
+    @property
+    def objects(self) -> np.ndarray:
+        assert self._objects is not None
+        return self._objects
+
+    def keypoints(self, settings: IndexSettings) -> np.ndarray:
+        """KEYPOINT rows, best first."""
+        if self._keypoints is None:
+            self._keypoints = extract(self.pixels, settings)
+        return self._keypoints
+
+
+class Index(ABC, Generic[Rows]):
+    """One kind of rows. `Rows` is whatever `describe` hands to `write` for one image."""
+
+    name: str
+    tables: tuple[str, ...]
+    """Each has a column `image_id`. The first has rows for every image that the index holds."""
+    from_keypoints = False
+    """Whether an image's stored keypoints are enough to describe it, without its file."""
+    from_objects = False
+    """Whether it describes labelled objects, and not pictures."""
+
+    def set_up(self, connection: Connection, recipe: Recipe, **options: Any) -> dict[str, Any]:
+        """Prepare a collection for this index. Returns the settings to record for it."""
+        return {}
+
+    @abstractmethod
+    def describe(self, subject: Subject, recipe: Recipe) -> Rows:
+        """One image's rows. This runs on any thread, without the database."""
+
+    @abstractmethod
+    def write(self, connection: Connection, images: Mapping[int, Rows]) -> None:
+        """Add the rows of at least one image, by id, inside the caller's transaction."""
+
+    def count(self, rows: Rows) -> int:
+        """About how many rows these are in the database, which sets the size of a batch."""
+        return 1
+
+    def delete(self, connection: Connection, image_ids: Sequence[int]) -> None:
+        delete_rows(connection, self.tables, image_ids)
+
+    def tear_down(self, connection: Connection) -> None:
+        """Delete all that the index holds."""
+        for table in self.tables:
+            connection.execute(sql.SQL("DELETE FROM {}").format(sql.Identifier(table)))
+
+    def lacking(self, connection: Connection, among: Sequence[int] | None = None) -> list[int]:
+        """The ids, in order, of the stored images that the index does not hold."""
+        query = sql.SQL(statement("queries/lacking_images")).format(held=self.held())
+        return [id for (id,) in connection.execute(query, {"among": among}, prepare=False)]
+
+    def held(self) -> sql.Composable:
+        """A query for the `image_id` of each image that the index holds."""
+        return sql.SQL("SELECT image_id FROM {}").format(sql.Identifier(self.tables[0]))
+
+    def tidy(self, connection: Connection) -> None:
+        """Adapt to a collection that has grown. It is called outside any transaction."""
+
+    def rank(self, search: "Search") -> list[Hit]:
+        """The answer of `--method NAME`, best first."""
+        raise RetrievalError(f"the index {self.name} cannot be searched by itself")

@@ -1,0 +1,1 @@
+"""Region graphs, and ranking pictures by them."""

@@ -1,0 +1,1 @@
+"""Keypoints and Δ-TSR signatures, and finding a picture by them."""

@@ -1,0 +1,234 @@
+"""Finding the images that a view appears in: passes of probing, each followed by verification."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from retrieval.features.calibration import Calibration
+from retrieval.features.keypoints import Points, carried
+from retrieval.features.view_synthesis import SynthesisedView, thinned
+from retrieval.features.views import View
+from retrieval.indexes.triangles.probing import Prober
+from retrieval.indexes.triangles.reading import read_views
+from retrieval.settings import Relation
+from retrieval.triangles.indexing import Constellation
+from retrieval.triangles.probes import Probes
+from retrieval.triangles.shortlist import Shortlist
+from retrieval.verification.pose import mapped, span
+from retrieval.verification.verdicts import Verdict, verify
+
+
+class PassOptions(NamedTuple):
+    """How many probes each pass makes, and when the later passes are needed."""
+
+    first_probes: float = 0.6
+    """The first pass's probes, for each triangle that an image stores."""
+    wide_probes: float = 3.0
+    """The wide pass's probes, for each triangle that an image stores."""
+    thinned_probes: float = 3.0
+    """Its further probes, for each point of a thinned set."""
+    settled_effort: float = 0.5
+    """Its share of both once a source is known: a collage's other parts are rarely much harder."""
+    min_unexplained: float = 0.1
+    """It runs only if over this share of the query's points is unexplained."""
+    synthesis_probes: float = 2.5
+    """The probes for each point of a synthesised view."""
+    min_recurrence: int = 2
+    """A part recurs if this many images share it with the query."""
+    settling_span: float = 0.12
+    """A lone shared part accounts for the query if it spans this share of it."""
+    recurring_span: float = 0.6
+    """One that recurs may be a watermark, and has to span this share."""
+    crowd: int = 8
+    """With more matches than this, there may be others deeper in the keys than was read."""
+
+
+PASSES = PassOptions()
+
+
+class PatienceOptions(NamedTuple):
+    """How far down a shortlist verification goes."""
+
+    usual: int = 5
+    """The rest are given up when this many images in a row have failed."""
+    lone: int = 2
+    """The same number after a lone source, which rarely has company far down the list."""
+    contested: int = 20
+    """The same number where many images share the keys, as pages do, and votes rank them poorly."""
+    clear_votes: float = 3.0
+    """More votes than chance gives. A list is contested if over `usual` images have them."""
+    min_votes: float = 0.3
+    """Fewer votes, as of one hit with a distant code, are not worth fetching an image for."""
+
+
+PATIENCE = PatienceOptions()
+
+
+class Candidate(NamedTuple):
+    """A stored image with the verdict on it."""
+
+    image: View
+    verdict: Verdict
+
+
+@dataclass(eq=False)
+class Matcher:
+    """One query's search so far. Each pass adds to `matches`, `votes` and `misses`."""
+
+    prober: Prober
+    query: View
+    """Synthesised views add their points to it."""
+    constellation: Constellation
+    wanted: int
+    """Verification stops at this many matches."""
+    relations: tuple[Relation, ...] = ()
+    """Only these count towards `wanted`."""
+    matches: dict[int, Candidate] = field(default_factory=dict)
+    votes: dict[int, float] = field(default_factory=dict)
+    """For the images that were hit most."""
+    misses: dict[int, float] = field(default_factory=dict)
+    """The strength of each image that failed verification."""
+    _tried: set[int] = field(default_factory=set)
+    """The images that the current pass need not verify."""
+
+    @property
+    def calibration(self) -> Calibration:
+        return self.constellation.calibration
+
+    def first_pass(self, probes: float = PASSES.first_probes) -> None:
+        """Probe the likeliest triangles, `probes` for each that an image stores.
+
+        The index has to hit a true image only once, so these usually suffice.
+        """
+        self.probe_pass(
+            self.prober.choose(self.constellation, probes * self.prober.settings.triangles)
+        )
+
+    def wide_pass(self) -> None:
+        """Probe less likely triangles, where the query is not yet accounted for."""
+        unexplained = self._unexplained()
+        share = unexplained.sum() / max(len(unexplained), 1)
+        if share <= PASSES.min_unexplained:
+            return
+        effort = share * (PASSES.settled_effort if self.is_settled else 1)
+        count = PASSES.wide_probes * self.prober.settings.triangles * effort
+        probes = [self.prober.choose(self.constellation, count, unexplained)]
+        for rows in thinned(self.query.points):
+            sparse, count = self.constellation.of(rows), PASSES.thinned_probes * len(rows) * effort
+            probes.append(self.prober.choose(sparse, count, unexplained[rows]).renumbered(rows))
+        self.probe_pass(Probes.joined(probes))
+
+    def synthesis_pass(self, view: SynthesisedView) -> None:
+        """Add a synthesised view's points to the query, and probe their triangles."""
+        points = carried(view.seen, view.to_query)
+        inside = self.query.holds(points.frames[:, :2])
+        rows = len(self.query.places) + np.arange(inside.sum())
+        self.query = View(self.query.points.joined(points.take(inside)), self.query.box)
+        seen = Constellation(
+            view.seen.take(inside), self.constellation.vocabulary, self.calibration, view.spread
+        )
+        self.probe_pass(
+            self.prober.choose(seen, PASSES.synthesis_probes * len(rows)).renumbered(rows)
+        )
+
+    def probe_pass(self, probes: Probes, expansion: Points | None = None) -> None:
+        """Look up and verify. Probes may use `expansion`'s points, numbered after the query's."""
+        self._tried = set(self.matches)
+        for shortlist in self.prober.shortlists(probes):
+            self.verify_shortlist(shortlist.down_to(PATIENCE.min_votes), expansion)
+            if len(self.matches) >= PASSES.min_recurrence and not self.is_settled:
+                self._reconsider(shortlist, expansion)
+            if not self._is_worth_deepening(shortlist):
+                break
+        for image_id, votes in zip(shortlist.ids[: self.wanted], shortlist.votes, strict=False):
+            self.votes[image_id] = self.votes.get(image_id, 0) + votes
+
+    @property
+    def sharers(self) -> np.ndarray:
+        """For each of the query's points, the shared parts that it is paired in."""
+        counts = np.zeros(len(self.query.places), int)
+        for match in self.matches.values():
+            counts[match.verdict.alignment.query_rows] += not match.verdict.is_whole
+        return counts
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether a match accounts for the query, so that view synthesis would add little."""
+        verdicts = [match.verdict for match in self.matches.values()]
+        if not verdicts or any(verdict.is_whole for verdict in verdicts):
+            return bool(verdicts)
+        widest = max(span(self.query, verdict.alignment.query_rows) for verdict in verdicts)
+        return widest > self.query.area * (
+            PASSES.settling_span if len(verdicts) == 1 else PASSES.recurring_span
+        )
+
+    def verify_shortlist(self, shortlist: Shortlist, expansion: Points | None) -> None:
+        """Verify `shortlist.ids` in order, until enough match or too many in a row do not."""
+        waiting = [id for id in shortlist.ids if id not in self._tried]
+        failures = found = 0
+        patience = self._patience(shortlist)
+        while waiting and found < self.wanted and (left := patience - failures) > 0:
+            batch, waiting = waiting[:left], waiting[left:]
+            images = read_views(self.prober.connection, batch)
+            for image_id in batch:
+                if failures >= patience:
+                    return
+                self._tried.add(image_id)
+                if image_id not in images:  # Removed since a batch read its signatures.
+                    continue
+                verdict = verify(
+                    self.query,
+                    images[image_id],
+                    shortlist.seeds(image_id),
+                    self.calibration,
+                    expansion,
+                )
+                if verdict and verdict.relation:
+                    self.matches[image_id] = Candidate(images[image_id], verdict)
+                    found += not self.relations or verdict.relation in self.relations
+                    failures, patience = 0, self._patience(shortlist)
+                else:
+                    failures += 1
+                    strength = verdict.strength if verdict else 0
+                    self.misses[image_id] = max(strength, self.misses.get(image_id, 0))
+
+    def _reconsider(self, shortlist: Shortlist, expansion: Points | None) -> None:
+        """An image that matched by its watermark may be the source too, if it has other hits."""
+        sharers = self.sharers
+        for image_id in self.matches.keys() & shortlist.ids[: PATIENCE.usual]:
+            image, verdict = self.matches[image_id]
+            seeds = shortlist.seeds(image_id, avoiding=verdict.alignment.image_rows)
+            other = verify(self.query, image, seeds, self.calibration, expansion)
+            if not (other and other.relation):
+                continue
+            if other.is_whole or other.own_strength(sharers) > verdict.own_strength(sharers):
+                self.matches[image_id] = Candidate(image, other)
+
+    def _patience(self, shortlist: Shortlist) -> int:
+        """A lone source rarely has company far down the list; several matches often do."""
+        if self.is_settled:
+            return PATIENCE.lone if len(self.matches) == 1 else PATIENCE.usual
+        is_contested = len(shortlist.down_to(PATIENCE.clear_votes).ids) > PATIENCE.usual
+        return PATIENCE.contested if shortlist.is_deep or is_contested else PATIENCE.usual
+
+    def _is_worth_deepening(self, shortlist: Shortlist) -> bool:
+        """Whether a wanted image may lie deeper in the keys than was read."""
+        if len(self.matches) >= self.wanted:
+            return False
+        # Copies crowd the keys however deep they are read, and a filter hides that they do.
+        if len(self.matches) > PASSES.crowd or self.prober.allowed is not None:
+            return True
+        return not self.is_settled and not shortlist.is_deep
+
+    def _unexplained(self) -> np.ndarray:
+        """The query's points that are not yet known to come from some other picture.
+
+        The query's own copy explains nothing: whoever has one is looking for the others.
+        """
+        unexplained = self.sharers < PASSES.min_recurrence
+        for match in self.matches.values():
+            if match.verdict.relation in (Relation.INSIDE, Relation.CONTAINS):
+                there = mapped(match.verdict.alignment.homography, self.query.places)
+                unexplained &= ~match.image.holds(there)
+        return unexplained

@@ -1,0 +1,133 @@
+"""One query's look-ups: no probe is made twice, and a common key cannot make them slow."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from retrieval.features.extractors import extractor_of
+from retrieval.indexes.triangles.reading import look_up
+from retrieval.indexes.triangles.signature_set import SignatureSet
+from retrieval.settings import IndexSettings, Tolerances
+from retrieval.store.images import estimated_images
+from retrieval.triangles.indexing import Constellation
+from retrieval.triangles.probes import Probes
+from retrieval.triangles.shortlist import Shortlist
+
+if TYPE_CHECKING:
+    from psycopg import Connection
+
+
+class ProbingOptions(NamedTuple):
+    """How much of the index one pass may read."""
+
+    most_per_key: int = 32
+    """The most probes of one pass with the same labels, since a lattice has thousands."""
+    first_depth: int = 32
+    """The entries that are read for a probe at first."""
+    deepening: int = 8
+    """Each further reading of crowded keys goes this many times deeper."""
+    most_entries: int = 2**18
+    """The most entries for one deeper reading, or for a filter's images to be read whole."""
+    crowded: float = 1 / 8
+    """A key is crowded if this share of the depth is hits that pass the code."""
+    min_crowded: float = 0.015
+    """Reading goes deeper if over this share of keys is crowded; a few of any picture's are."""
+
+
+PROBING = ProbingOptions()
+
+
+class Allowed(NamedTuple):
+    """The images that pass a filter. The queries of a batch share it."""
+
+    ids: np.ndarray
+    signatures: SignatureSet | None
+    """All that those images store, if the bound on work pays for reading it."""
+
+    @classmethod
+    def read(
+        cls, connection: "Connection", settings: IndexSettings, ids: np.ndarray | None
+    ) -> "Allowed | None":
+        """The images with these ids, or None if `ids` is None because there is no filter."""
+        if ids is None:
+            return None
+        are_few = len(ids) * settings.triangles <= PROBING.most_entries
+        return cls(ids, SignatureSet(connection, ids) if are_few else None)
+
+
+class Prober:
+    """Chooses one query's probes and turns them into shortlists."""
+
+    def __init__(
+        self,
+        connection: "Connection",
+        settings: IndexSettings,
+        tolerances: Tolerances,
+        allowed: Allowed | None,
+    ) -> None:
+        """`allowed` has the only images to list, or is None for all."""
+        self.connection, self.settings = connection, settings
+        self.tolerances, self.allowed = tolerances, allowed
+        self._max_distance = extractor_of(settings).calibration.max_code_distance
+        self._in_memory = allowed.signatures if allowed else None
+        if self._in_memory is None:
+            self._stored = estimated_images(connection) * settings.triangles
+        else:
+            self._stored = len(self._in_memory)
+        self._made = np.empty(0, np.int64)
+
+    def choose(self, seen: Constellation, count: float, among: np.ndarray | None = None) -> Probes:
+        """About `count` probes. `among` marks the points that may be pivots."""
+        return seen.probes(round(count), self.tolerances.angle, among, self._stored)
+
+    def shortlists(self, probes: Probes) -> Iterator[Shortlist]:
+        """A shortlist for these probes, and then one from each deeper reading of crowded keys.
+
+        Copies, watermarks and print can fill a probe's depth with good hits, and so hide others.
+        """
+        probes, depth = self._new(probes), PROBING.first_depth
+        if self._in_memory is not None:
+            hits = self._in_memory.look_up(probes.signatures, self.tolerances, self._max_distance)
+            yield Shortlist(hits, probes, is_deep=_is_crowded(_hit_counts(hits, probes), depth))
+            return
+        hits = self._hits(probes.signatures, depth)
+        while True:
+            yield Shortlist(self._allowed(hits), probes, is_deep=depth > PROBING.first_depth)
+            passed = _hit_counts(hits, probes)
+            is_crowded = _is_crowded(passed, depth)
+            depth *= PROBING.deepening
+            if not is_crowded or depth > PROBING.most_entries:
+                return
+            again = np.argsort(-passed, kind="stable")[: PROBING.most_entries // depth]
+            deeper = self._hits(probes.signatures[again], depth)
+            if len(deeper) <= passed[again].sum():
+                return
+            deeper["probe"] = again[deeper["probe"]]
+            hits = np.concatenate([hits[~np.isin(hits["probe"], again)], deeper])
+
+    def _new(self, probes: Probes) -> Probes:
+        """Those not yet made, by K1, and no more than `most_per_key` of each."""
+        rows, before = probes.signatures, len(self._made)
+        fingerprints = rows["k1"] ^ rows["code"] ^ (rows["k2"].astype(np.int64) << 48)
+        self._made, first = np.unique(np.append(self._made, fingerprints), return_index=True)
+        new = first[first >= before] - before
+        new = new[np.argsort(rows["k1"][new])]
+        keys = rows["k1"][new]
+        return probes.take(
+            new[np.arange(len(new)) - np.searchsorted(keys, keys) < PROBING.most_per_key]
+        )
+
+    def _hits(self, signatures: np.ndarray, depth: int) -> np.ndarray:
+        return look_up(self.connection, signatures, self.tolerances, self._max_distance, depth)
+
+    def _allowed(self, hits: np.ndarray) -> np.ndarray:
+        return hits if self.allowed is None else hits[np.isin(hits["image_id"], self.allowed.ids)]
+
+
+def _hit_counts(hits: np.ndarray, probes: Probes) -> np.ndarray:
+    return np.bincount(hits["probe"], minlength=len(probes.pivots))
+
+
+def _is_crowded(counts: np.ndarray, depth: int) -> bool:
+    return bool((counts >= PROBING.crowded * depth).sum() > PROBING.min_crowded * len(counts))

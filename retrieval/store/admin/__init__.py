@@ -1,0 +1,1 @@
+"""Looking after a collection as a whole: backups, roles, figures and psql."""

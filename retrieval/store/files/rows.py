@@ -1,0 +1,161 @@
+"""The `files` table: paths to images, and their metadata."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from psycopg import Connection, sql
+from psycopg.rows import class_row
+from psycopg.types.json import Jsonb
+
+from retrieval.store.files.filters import Filter
+from retrieval.store.files.locations import Location, readable
+from retrieval.store.recipe import sole_writer
+from retrieval.store.statements import statement
+
+Metadata = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class File:
+    """A file as results show it."""
+
+    path: str
+    """Bytes that are not UTF-8 are escaped as `os.fsdecode` does, so the path can be opened."""
+    metadata: Metadata
+    size: int | None
+    """In bytes. None if the picture was added under a name."""
+
+
+@dataclass(frozen=True, slots=True)
+class FileRow:
+    """A file as ingest sees it. Pictures added under a name have no size, time or inode."""
+
+    location: Location
+    image_id: int
+    size: int | None
+    mtime_ns: int | None
+    inode: int | None
+    tags: Metadata
+    volume: int = 0
+    """Shared by the files of a root that have been seen there together."""
+
+    @property
+    def is_on_disk(self) -> bool:
+        return self.size is not None
+
+
+_SELECT_ROWS = "SELECT location, image_id, size, mtime_ns, inode, tags, volume FROM files"
+
+
+def files_of(
+    connection: Connection, image_ids: Iterable[int], filter: Filter | None = None
+) -> dict[int, list[File]]:
+    """Each image's files that pass the filter: those that exist first, then the oldest first.
+
+    An image with no such file is left out. That includes one whose only file a running ingest
+    has just found replaced.
+    """
+    query = sql.SQL(
+        "SELECT image_id, location, metadata, size FROM files"
+        " WHERE image_id = ANY({}::integer[]) AND {} ORDER BY added_at, location"
+    ).format([int(image_id) for image_id in image_ids], (filter or Filter()).as_sql())
+    found: defaultdict[int, list[File]] = defaultdict(list)
+    for image_id, location, metadata, size in connection.execute(query, prepare=False):
+        found[image_id].append(File(os.fsdecode(location), metadata, size))
+    for files in found.values():
+        if len(files) > 1:
+            files.sort(key=lambda file: not os.path.exists(file.path))
+    return dict(found)
+
+
+def images_with_copies(connection: Connection) -> list[int]:
+    """Those that have more than one file."""
+    query = "SELECT image_id FROM files GROUP BY image_id HAVING count(*) > 1"
+    return [image_id for (image_id,) in connection.execute(query, prepare=False)]
+
+
+def rows_at(connection: Connection, locations: Sequence[Location]) -> dict[Location, FileRow]:
+    rows = _rows(connection, "WHERE location = ANY(%b)", list(locations))
+    return {row.location: row for row in rows}
+
+
+def rows_of(connection: Connection, image_ids: Sequence[int]) -> dict[int, list[FileRow]]:
+    """Each image's files, oldest first."""
+    found: dict[int, list[FileRow]] = {image_id: [] for image_id in image_ids}
+    where = "WHERE image_id = ANY(%b::integer[]) ORDER BY added_at, location"
+    for row in _rows(connection, where, list(found)):
+        found[row.image_id].append(row)
+    return found
+
+
+def rows_where(connection: Connection, condition: sql.Composable) -> Iterator[FileRow]:
+    """The files that meet a condition, in order of location, fetched a page at a time."""
+    query = sql.SQL(_SELECT_ROWS + " WHERE location > {} AND ({}) ORDER BY location LIMIT 1000")
+    last = b""
+    with connection.cursor(row_factory=class_row(FileRow)) as cursor:
+        while page := cursor.execute(query.format(last, condition), prepare=False).fetchall():
+            yield from page
+            last = page[-1].location
+
+
+def put_files(connection: Connection, files: Sequence[tuple[FileRow, Metadata]]) -> None:
+    """Insert or replace files, each with its embedded metadata. Tags add to those already there."""
+    connection.execute(
+        statement("queries/files/put_files"),
+        {
+            "location": [row.location for row, _ in files],
+            "path": [readable(row.location) for row, _ in files],
+            "image_id": [row.image_id for row, _ in files],
+            "size": [row.size for row, _ in files],
+            "mtime_ns": [row.mtime_ns for row, _ in files],
+            "inode": [row.inode for row, _ in files],
+            "volume": [row.volume for row, _ in files],
+            "tags": [Jsonb(row.tags) for row, _ in files],
+            "embedded": [Jsonb(embedded) for _, embedded in files],
+        },
+    )
+
+
+def add_tags(connection: Connection, tags: Mapping[Location, Metadata]) -> None:
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            "UPDATE files SET tags = tags || %s WHERE location = %s",
+            [(Jsonb(tags[location]), location) for location in sorted(tags)],
+        )
+
+
+def drop_tags(connection: Connection, tags: Mapping[Location, Metadata]) -> None:
+    """Take these tags off each path, where it still has these values."""
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            "UPDATE files SET tags = tags - ARRAY("
+            "SELECT key FROM jsonb_each(%s) WHERE tags -> key = value) WHERE location = %s",
+            [(Jsonb(tags[location]), location) for location in sorted(tags) if tags[location]],
+        )
+
+
+def hand_on_replaced_tags(connection: Connection) -> None:
+    if connection.execute("SELECT FROM files WHERE former_image_id IS NOT NULL LIMIT 1").rowcount:
+        with sole_writer(connection):
+            connection.execute(statement("queries/files/hand_on_replaced_tags"))
+
+
+def move_files(connection: Connection, old: Location, new: Location) -> int:
+    """Rewrite the paths at or below one folder to lie at another, and count the files."""
+    paths = {"old": old, "new": new, "old_path": readable(old), "new_path": readable(new)}
+    return connection.execute(statement("queries/files/move_files"), paths).rowcount
+
+
+def delete_files(connection: Connection, locations: Sequence[Location]) -> None:
+    connection.execute("DELETE FROM files WHERE location = ANY(%b)", [list(locations)])
+
+
+def _rows(connection: Connection, where: str, values: list) -> list[FileRow]:
+    if not values:
+        return []
+    with connection.cursor(row_factory=class_row(FileRow)) as cursor:
+        # Never prepared: a plan made while the table was small would go on scanning it.
+        return cursor.execute(f"{_SELECT_ROWS} {where}", [values], prepare=False).fetchall()

@@ -1,0 +1,1 @@
+"""What `retrieval duplicates` stores: its matches, its work in hand and dismissals."""

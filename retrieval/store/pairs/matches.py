@@ -1,0 +1,114 @@
+"""The `matches` table."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
+from typing import NamedTuple
+
+import numpy as np
+from psycopg import Connection, sql
+
+from retrieval.results import Evidence
+from retrieval.settings import Relation
+from retrieval.store.files.filters import Filter
+from retrieval.store.pairs.searches import forget_searches, search_again
+from retrieval.store.statements import statement
+
+MOST_POINTS = 200  # stored for a pair: enough to draw it
+
+_EVIDENCE = [field.name for field in fields(Evidence)]
+
+
+class MatchKey(NamedTuple):
+    image_id: int
+    other_id: int
+    clone: int = 0
+
+
+class Match(NamedTuple):
+    key: MatchKey
+    evidence: Evidence
+    region: list[float] | None = None
+
+
+class Link(NamedTuple):
+    """As much of a match as grouping needs."""
+
+    key: MatchKey
+    relation: Relation
+    sim: float
+    query_coverage: float
+    image_coverage: float
+    dismissed: bool = False
+
+    @classmethod
+    def of(cls, match: Match) -> "Link":
+        found = match.evidence
+        return cls(match.key, found.relation, found.sim, found.query_coverage, found.image_coverage)
+
+
+def add_matches(connection: Connection, matches: Iterable[Match]) -> None:
+    def row(match: Match) -> dict[str, object]:
+        points = match.evidence.points
+        some = points[np.linspace(0, len(points) - 1, min(len(points), MOST_POINTS), dtype=int)]
+        return (
+            match.key._asdict()
+            | match.evidence.to_dict()
+            | {"region": match.region, "points": some.tolist()}
+        )
+
+    # Writers that insert in one order cannot deadlock.
+    ordered = sorted(matches, key=lambda match: match.key)
+    with connection.cursor() as cursor:
+        cursor.executemany(statement("queries/pairs/add_match"), map(row, ordered))
+
+
+def read_links(
+    connection: Connection, ours: Filter, theirs: Filter, clones: bool = False
+) -> Iterator[Link]:
+    """The matches of images that pass one filter in images that pass the other."""
+    query = sql.SQL(
+        "SELECT image_id, other_id, clone, relation, sim, query_coverage, image_coverage, dismissed"
+        " FROM matches WHERE (clone > 0) = {}"
+        " AND image_id IN (SELECT image_id FROM files WHERE {})"
+        " AND other_id IN (SELECT image_id FROM files WHERE {}) ORDER BY 1, 2, 3"
+    ).format(clones, ours.as_sql(), theirs.as_sql())
+    for image_id, other_id, clone, relation, *rest in connection.cursor().stream(query):
+        yield Link(MatchKey(image_id, other_id, clone), Relation(relation), *rest)
+
+
+def read_matches(connection: Connection, keys: Sequence[MatchKey]) -> dict[MatchKey, Match]:
+    if not keys:
+        return {}
+    query = (
+        f"SELECT image_id, other_id, clone, region, {', '.join(_EVIDENCE)} FROM matches"
+        " JOIN unnest(%s::integer[], %s::integer[], %s::smallint[])"
+        " AS wanted (image_id, other_id, clone) USING (image_id, other_id, clone)"
+    )
+    columns = [list(column) for column in zip(*keys, strict=True)]
+    found = {}
+    for image_id, other_id, clone, region, *values in connection.execute(query, columns):
+        key, evidence = (
+            MatchKey(image_id, other_id, clone),
+            dict(zip(_EVIDENCE, values, strict=True)),
+        )
+        evidence["relation"] = Relation(evidence["relation"])
+        evidence["points"] = np.array(evidence["points"], np.float32)
+        found[key] = Match(key, Evidence(**evidence), region)
+    return found
+
+
+def delete_matches(connection: Connection, image_ids: Sequence[int]) -> None:
+    """Forget images that are being removed.
+
+    Their partners are searched for again, since these may have been their only link to a group.
+    """
+    ids = list(image_ids)
+    query = "DELETE FROM matches WHERE image_id = ANY(%b::integer[]) RETURNING other_id"
+    partners = list({id for (id,) in connection.execute(query, [ids], prepare=False)})
+    connection.execute(
+        "DELETE FROM matches WHERE image_id = ANY(%b::integer[]) AND other_id = ANY(%b::integer[])",
+        [partners, ids],
+        prepare=False,
+    )
+    forget_searches(connection, ids)
+    search_again(connection, partners)

@@ -1,0 +1,71 @@
+"""The `duplicate_searches` table: which images have been looked for, and which are waiting."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from psycopg import Connection, sql
+
+from retrieval.store.files.filters import Filter
+from retrieval.store.statements import statement
+
+
+class Waiting(NamedTuple):
+    image_id: int
+    thorough: bool
+
+
+def enlist(connection: Connection, scope: str, members: Filter) -> None:
+    """Make the scope's images those that pass a filter."""
+    query = sql.SQL(statement("queries/pairs/enlist_duplicate_searches"))
+    connection.execute(query.format(scope=scope, members=members.as_sql()))
+
+
+def count_waiting(connection: Connection, scope: str, members: Filter) -> int:
+    """Enlisted or not."""
+    query = sql.SQL(
+        "SELECT count(DISTINCT image_id) FROM files WHERE {} AND NOT EXISTS ("
+        " SELECT FROM duplicate_searches WHERE image_id = files.image_id AND scope = {} AND done)"
+    )
+    [(count,)] = connection.execute(query.format(members.as_sql(), scope))
+    return count
+
+
+def waiting(connection: Connection, scope: str) -> Iterator[Waiting]:
+    """In order of id, fetched a page at a time."""
+    query = (
+        "SELECT image_id, thorough FROM duplicate_searches"
+        " WHERE scope = %s AND NOT done AND image_id > %s ORDER BY image_id LIMIT 1000"
+    )
+    last = 0
+    while page := connection.execute(query, [scope, last], prepare=False).fetchall():
+        yield from map(Waiting._make, page)
+        last = page[-1][0]
+
+
+def mark_done(connection: Connection, scope: str, image_ids: Sequence[int]) -> None:
+    connection.execute(
+        "UPDATE duplicate_searches SET done = true WHERE (image_id, scope) IN ("
+        " SELECT image_id, scope FROM duplicate_searches"
+        " WHERE image_id = ANY(%b::integer[]) AND scope = %s ORDER BY 1 FOR UPDATE)",
+        [list(image_ids), scope],
+        prepare=False,
+    )
+
+
+def search_again(connection: Connection, image_ids: Sequence[int]) -> None:
+    connection.execute(
+        "UPDATE duplicate_searches SET done = false, thorough = true"
+        " WHERE image_id = ANY(%b::integer[])",
+        [list(image_ids)],
+        prepare=False,
+    )
+
+
+def search_all_again(connection: Connection) -> None:
+    """After a rebuild, which may find more. The pairs found so far are as true as they were."""
+    connection.execute("DELETE FROM duplicate_searches")
+
+
+def forget_searches(connection: Connection, image_ids: Sequence[int]) -> None:
+    query = "DELETE FROM duplicate_searches WHERE image_id = ANY(%b::integer[])"
+    connection.execute(query, [list(image_ids)], prepare=False)

@@ -1,0 +1,27 @@
+"""The transaction that a search reads in."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from psycopg import Connection
+
+from retrieval.store.arrays import accept_integers
+from retrieval.store.citus.shards import is_distributed
+
+
+@contextmanager
+def snapshot(connection: Connection) -> Iterator[None]:
+    """One consistent, read-only view, in which look-ups use their index whatever the statistics."""
+    accept_integers(connection)
+    # Before the snapshot is taken, so that it follows a reindex that is holding searches.
+    lock = " LOCK collection IN ACCESS SHARE MODE;" if is_distributed(connection) else ""
+    try:
+        connection.execute(
+            f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;{lock}"
+            " SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;"
+            " SET LOCAL max_parallel_workers_per_gather = 0"
+        )
+        yield
+    finally:
+        if not connection.broken:
+            connection.commit()  # A rollback would make psycopg forget its prepared statements.

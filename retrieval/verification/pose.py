@@ -1,0 +1,70 @@
+"""Where an alignment puts the query: its outline, its pose and the area that its pairs span."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from retrieval.features.views import View
+from retrieval.verification.alignment import Alignment
+
+_NEAR_HORIZON = 0.2
+
+
+class Pose(NamedTuple):
+    """A mirroring, then a rotation in degrees clockwise, and a scale."""
+
+    mirrored: bool
+    rotation: float
+    scale: float
+
+
+def mapped(homography: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Where a 3×3 homography puts (n, 2) places."""
+    return cv2.perspectiveTransform(places[None], homography)[0]
+
+
+def pose_of(alignment: Alignment, query: View) -> Pose:
+    """The similarity nearest to the alignment, in the middle of its pairs."""
+    (a, b), (c, d) = _tangent(alignment, query)[:2, :2].tolist()
+    determinant = a * d - b * c
+    if determinant < 0:
+        a, c = -a, -c
+    return Pose(
+        determinant < 0, float(np.degrees(np.arctan2(c - b, a + d))), abs(determinant) ** 0.5
+    )
+
+
+def outline_of(alignment: Alignment, query: View) -> np.ndarray:
+    """The query's corners in the image."""
+    h = alignment.homography
+    if (query.corners @ h[2, :2] + h[2, 2]).min() < _NEAR_HORIZON:
+        h = _tangent(alignment, query)  # beyond the horizon, a corner has no image
+    return mapped(h, query.corners)
+
+
+def span(view: View, rows: np.ndarray) -> float:
+    """The area of the convex hull of some points."""
+    return cv2.contourArea(cv2.convexHull(view.places[rows])) if len(rows) else 0.0
+
+
+def among(bounds: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Which places lie in the convex hull of `bounds`."""
+    if not len(bounds):
+        return np.zeros(len(places), bool)
+    hull = cv2.convexHull(bounds)[:, 0]
+    inwards = (np.roll(hull, -1, axis=0) - hull)[:, ::-1] * np.array([-1, 1], np.float32)
+    return (inwards @ places.T >= (inwards * hull).sum(axis=1, keepdims=True)).all(axis=0)
+
+
+def _tangent(alignment: Alignment, query: View) -> np.ndarray:
+    """The affine map that agrees with the homography in the middle of the pairs."""
+    h = alignment.homography
+    paired = query.places[alignment.query_rows]
+    middle = paired.sum(axis=0) / max(len(paired), 1)
+    u, v, w = h[:, :2] @ middle + h[:, 2]
+    target = np.array([u, v]) / w
+    tangent = np.eye(3)
+    tangent[:2, :2] = (h[:2, :2] - np.outer(target, h[2, :2])) / w
+    tangent[:2, 2] = target - tangent[:2, :2] @ middle
+    return tangent
