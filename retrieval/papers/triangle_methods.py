@@ -6,15 +6,15 @@ import numpy as np
 
 from retrieval.features.keypoints import Points
 from retrieval.indexes.query import Search
+from retrieval.indexes.triangles.exhaustive import ANY, all_hits
+from retrieval.indexes.triangles.query_view import query_view
 from retrieval.indexes.triangles.reading import read_views
 from retrieval.papers.bags import InvertedFile
-from retrieval.papers.exhaustive import ANY, all_hits
 from retrieval.papers.polygons import polygon_similarity, require_room, sign_polygons
 from retrieval.papers.strategies import select_figure
 from retrieval.papers.tsr_keys import shared_keys, tsr_keys
 from retrieval.papers.words import read_words
 from retrieval.results import Hit, TooLittleDetail
-from retrieval.search.locating import query_view
 from retrieval.settings import Tolerances
 from retrieval.triangles.figures import Figure
 from retrieval.triangles.scoring import Scores, image_similarities

@@ -5,14 +5,14 @@ import numpy as np
 from retrieval.features.extractors import extractor_of
 from retrieval.features.view_synthesis import is_pattern, synthesised_views
 from retrieval.features.views import View
-from retrieval.indexes.query import Search, cut_out, view_of
+from retrieval.indexes.query import Search, cut_out
 from retrieval.indexes.triangles.expansion import expand_query
 from retrieval.indexes.triangles.matching import Candidate, Matcher
 from retrieval.indexes.triangles.probing import Allowed, Prober
-from retrieval.indexes.triangles.reading import read_signatures, read_views
+from retrieval.indexes.triangles.query_view import query_view
+from retrieval.indexes.triangles.reading import read_signatures
 from retrieval.results import Hit, TooLittleDetail
 from retrieval.settings import Relation
-from retrieval.store.images import ids_of
 from retrieval.triangles.indexing import Constellation
 from retrieval.verification.verdicts import VERIFICATION, evidence_of, identity, require_detail
 
@@ -37,18 +37,6 @@ def rank(search: Search) -> list[Hit]:
             outcome.candidates = hits
             raise
     return hits
-
-
-def query_view(search: Search) -> tuple[View, int | None]:
-    """The query's keypoints, and its id if the collection holds that very file."""
-    extractor_of(search.recipe.settings)  # Stored keypoints of an unknown version mean nothing.
-    query, own_id = search.query, search.query.image_id
-    if query.hash:
-        own_id = ids_of(search.connection, [query.hash]).get(query.hash)
-    if query.picture and (own_id is None or query.crop):
-        return view_of(query.picture, query.crop, search.recipe.settings), own_id
-    assert own_id is not None
-    return read_views(search.connection, [own_id])[own_id].within(query.box), own_id
 
 
 def _new_matcher(search: Search, query: View, own_id: int | None) -> Matcher:

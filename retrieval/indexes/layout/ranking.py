@@ -8,7 +8,7 @@ import numpy as np
 
 from retrieval.indexes.layout.rows import Labels, images_with_labels, read_objects
 from retrieval.indexes.query import Search
-from retrieval.papers.exhaustive import ANY, all_hits
+from retrieval.indexes.triangles.exhaustive import ANY, all_hits
 from retrieval.results import Hit, TooLittleDetail
 from retrieval.settings import Tolerances
 from retrieval.triangles import layouts
