@@ -11,8 +11,7 @@ CONFIG, WEIGHTS, TOKENISER = "config.json", "model.safetensors", "spiece.model"
 SIDE = 224  # Of the square of pixels that a picture tower reads.
 TEXT_TOKENS = 64  # That a text tower reads, with the one that ends the text.
 
-# Collections store these two. Reword one when, and only when, its vectors change.
-PREPROCESSING = f"whole picture, {SIDE} x {SIDE}, bicubic"
+# Collections store this and `Model.preprocessing`. Reword one when, and only when, vectors change.
 PRECISION = "dynamic int8, 7-bit weights per channel"
 
 
@@ -26,7 +25,12 @@ class Model:
     revision: str  # The commit that is fetched unless another is named.
     digest: str  # Of that commit's `files`.
     dimensions: int  # Of that commit's vectors.
+    margin: float  # The share of a picture's width and height that is left out at each edge.
     reads_text: bool = False
+
+    @property
+    def preprocessing(self) -> str:
+        return f"margin {self.margin:g}, stretched to {SIDE} x {SIDE}, bicubic"
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -43,6 +47,9 @@ MODELS = {
             revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
             digest="37247d95d1bc6f037790a1ccd91755191bc65f205aeba07b933be755fd712234",
             dimensions=384,
+            # Its makers' margin, which favours the subject over its surroundings. They also crop
+            # to a square, which loses the ends of a long picture and finds no more.
+            margin=1 / 16,
         ),
         Model(
             name="siglip",
@@ -51,6 +58,7 @@ MODELS = {
             revision="7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
             digest="e3cf33bbf6be70883e44f0c3ef082a1010fb44d86a41467c33b69dc3d21c357f",
             dimensions=768,
+            margin=0,  # It was trained on whole pictures.
             reads_text=True,
         ),
     )
@@ -74,7 +82,7 @@ class Record:
     model: str  # A key of MODELS.
     digest: str  # SHA-256 of what `sha256sum` prints for the model's `files`.
     dimensions: int
-    preprocessing: str = PREPROCESSING
+    preprocessing: str
     precision: str = PRECISION
     repository: str | None = field(default=None, compare=False)
     revision: str | None = field(default=None, compare=False)  # A commit, never a branch.

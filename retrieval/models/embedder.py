@@ -16,7 +16,6 @@ from retrieval.models.cache import Parts, cached
 from retrieval.models.catalogue import (
     MODELS,
     PRECISION,
-    PREPROCESSING,
     SIDE,
     TEXT_TOKENS,
     TOKENISER,
@@ -56,13 +55,17 @@ class Embedder:
     """
 
     def __init__(self, record: Record) -> None:
-        recipe = (record.preprocessing, record.precision)
-        if record.model not in MODELS or recipe != (PREPROCESSING, PRECISION):
+        model = MODELS.get(record.model)
+        if not model or (record.preprocessing, record.precision) != (
+            model.preprocessing,
+            PRECISION,
+        ):
             raise ModelError(
                 f"the {record.model} vectors were made by another version of retrieval"
             )
         self.record = record
-        self.reads_text = MODELS[record.model].reads_text
+        self.reads_text = model.reads_text
+        self._margin = model.margin
         self._towers: dict[str, _Tower] = {}
         self._lock = Lock()
 
@@ -81,7 +84,7 @@ class Embedder:
 
         vectors = np.empty((len(pictures), self.record.dimensions), np.float32)
         for row, pixels in enumerate(pictures):
-            vectors[row] = self._tower("pictures").run(square(pixels))
+            vectors[row] = self._tower("pictures").run(square(pixels, self._margin))
         return vectors
 
     def embed_text(self, words: str) -> np.ndarray:
@@ -114,15 +117,17 @@ class Embedder:
             return self._towers[tower]
 
 
-def square(pixels: np.ndarray) -> np.ndarray:
-    """The whole of a uint8 RGB picture, stretched to what a picture tower reads."""
+def square(pixels: np.ndarray, margin: float) -> np.ndarray:
+    """A uint8 RGB picture less a share of it at each edge, stretched to SIDE x SIDE."""
     import numpy as np
     from PIL import Image
 
     if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,) or not pixels.size:
         raise ValueError(f"expected uint8 RGB pixels, not {pixels.dtype} of shape {pixels.shape}")
+    height, width, _ = pixels.shape
+    box = (width * margin, height * margin, width * (1 - margin), height * (1 - margin))
     picture = Image.fromarray(pixels)
-    return np.asarray(picture.resize((SIDE, SIDE), Image.Resampling.BICUBIC, reducing_gap=2.0))
+    return np.asarray(picture.resize((SIDE, SIDE), Image.Resampling.BICUBIC, box, reducing_gap=2.0))
 
 
 class _Tower:

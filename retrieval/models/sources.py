@@ -28,7 +28,8 @@ def identify(model: Model, revision: str | None, folder: Path | None) -> Record:
         folder = folder.expanduser().resolve()
         return replace(_identify_folder(model, folder), folder=str(folder))
     if revision in (None, model.revision):
-        record, commit = Record(model.name, model.digest, model.dimensions), model.revision
+        record = Record(model.name, model.digest, model.dimensions, model.preprocessing)
+        commit = model.revision
     else:
         snapshot = _download(model, model.repository, revision)
         _check_against_the_hubs_name(snapshot)
@@ -65,29 +66,29 @@ def _identify_folder(model: Model, folder: Path) -> Record:
     # Hashing the weights can take seconds, so it is done again only when a file has changed.
     key = [str(folder), [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]]
     known = cached(f"{model.name}-digest", key, lambda: {"digest": _digest(model, folder).encode()})
-    return Record(model.name, known["digest"].decode(), dimensions)
+    return Record(model.name, known["digest"].decode(), dimensions, model.preprocessing)
 
 
 def _download(model: Model, repository: str, revision: str | None) -> Path:
     """The hub's snapshot folder, which is named after its commit."""
     with needing_the_extra():
-        from huggingface_hub import errors, hf_hub_download
+        import huggingface_hub as hub
+        from huggingface_hub.errors import HFValidationError, RevisionNotFoundError
 
-    advice = "try again later, or name a folder that holds the model"
     try:
         with _quiet(logging.getLogger("huggingface_hub")):
             for name in model.files:
-                snapshot = Path(hf_hub_download(repository, name, revision=revision)).parent
+                if not hub.try_to_load_from_cache(repository, name, revision=revision):
+                    # Offline, this fails at once, where a download retries for half a minute.
+                    hub.get_hf_file_metadata(hub.hf_hub_url(repository, name, revision=revision))
+                snapshot = Path(hub.hf_hub_download(repository, name, revision=revision)).parent
                 revision = snapshot.name  # A branch may move between two files.
-    except (errors.RevisionNotFoundError, errors.HFValidationError) as error:
+    except (RevisionNotFoundError, HFValidationError) as error:
         raise ModelError(f"{repository} has no revision {revision!r}") from error
-    except errors.LocalEntryNotFoundError as error:
-        raise HubUnavailable(
-            f"{repository} is not downloaded yet, and the hub is out of reach; {advice}"
-        ) from error
     except Exception as error:  # The hub's transports share no base class.
         raise HubUnavailable(
-            f"{repository} could not be downloaded ({first_line(error)}); {advice}"
+            f"{repository} could not be downloaded ({first_line(error)}); "
+            "try again when the hub is in reach, or name a folder that holds the model"
         ) from error
     return snapshot
 

@@ -14,6 +14,7 @@ from safetensors.numpy import load_file, save_file
 
 from retrieval import RetrievalError
 from retrieval.models import DamagedModel, Embedder, MissingExtra, ModelError, Record, load
+from retrieval.models.embedder import square
 from tests.tiny_models import WIDTH, write_tiny_model
 
 
@@ -49,6 +50,13 @@ def test_any_rgb_array_is_a_picture_and_nothing_else_is(tiny, pictures):
     for wrong in (picture[..., 0], picture / 255, picture[:0]):
         with pytest.raises(ValueError, match="uint8 RGB"):
             embedder.embed_pictures([wrong])
+
+
+def test_a_long_picture_loses_only_its_margin():
+    ramp = np.broadcast_to(np.uint8(np.arange(1024) // 4)[None, :, None], (100, 1024, 3))
+    assert square(ramp, 0).shape == (224, 224, 3)
+    assert square(ramp, 0)[0, [0, -1], 0] == pytest.approx([0, 255], abs=1)
+    assert square(ramp, 1 / 16)[0, [0, -1], 0] == pytest.approx([16, 239], abs=1)
 
 
 def test_text_ignores_case_spacing_and_punctuation(tiny):

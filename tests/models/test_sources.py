@@ -16,6 +16,8 @@ COMMIT = MODELS["dinov2"].revision
 class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
         self.server.requests += 1
+        if self.server.status is None:
+            return b""  # Hangs up.
         *_, revision, name = self.path.split("/")
         known = revision in ("main", COMMIT)
         content = (self.server.folder / name).read_bytes() if known else b""
@@ -81,9 +83,16 @@ def test_a_damaged_download_names_the_folder_to_delete(revision, hub):
 
 def test_being_offline_gets_one_line(hub, monkeypatch, capfd):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    with pytest.raises(HubUnavailable, match=r"^[^\n]*out of reach[^\n]*$"):
+    with pytest.raises(HubUnavailable, match=r"^[^\n]*could not be downloaded[^\n]*$"):
         load("dinov2").prepare()
     assert capfd.readouterr().err == ""
+
+
+def test_a_broken_connection_is_not_tried_again_and_again(hub):
+    hub.status = None
+    with pytest.raises(HubUnavailable, match="could not be downloaded"):
+        load("dinov2").prepare()
+    assert hub.requests == 1
 
 
 @pytest.mark.parametrize("status", [401, 403, 404])

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
 from skimage import data
 
-from retrieval.models import load
+from retrieval.models import MODELS, load
+from retrieval.models.embedder import square
 from retrieval.models.graph import LARGEST_WEIGHT, quantised
 from retrieval.models.sources import fetch
 
@@ -31,7 +31,7 @@ def agreement(transformers, embedder, pictures):
 
     model = transformers.AutoModel.from_pretrained(fetch(embedder.record)).eval()
     mean, spread = STANDARDISATION[embedder.record.model]
-    resized = [Image.fromarray(each).resize((224, 224), Image.BICUBIC) for each in pictures]
+    resized = [square(each, MODELS[embedder.record.model].margin) for each in pictures]
     pixels = torch.tensor((np.array(resized) / 255 - mean) / spread).float().permute(0, 3, 1, 2)
 
     def least_cosine(ours, theirs):
