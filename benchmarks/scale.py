@@ -3,7 +3,7 @@
     python benchmarks/scale.py TASK DISTRACTORS... --sizes 1000 10000 20000 --synthetic 100000
 
 TASK has collection/, queries/ and truth.json. Each size is its collection and a random sample of
-the distractors, in a temporary server under $TMPDIR. docs/scale.md explains the columns.
+the distractors, in a temporary server under $TMPDIR. docs/benchmarks/scale.md explains the columns.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """The README's screenshot: the demo's match, opened on the page. Needs Chromium on the path.
 
-python benchmarks/screenshot.py docs/screenshot.jpg
+python benchmarks/screenshot.py docs/guide/screenshot.jpg
 """
 
 import shutil

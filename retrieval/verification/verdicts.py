@@ -3,7 +3,7 @@
 Each pair of points counts for -log10 of the chance that two unrelated points at that place, size
 and angle look so alike. Pairs are not independent, so that is reduced by the point's
 burstiness, and divided by how many pairs describe the same pixels. The sum is the
-alignment's strength; docs/benchmarks.md has its measured distribution under chance.
+alignment's strength; docs/benchmarks/search.md has its measured distribution under chance.
 """
 
 from typing import NamedTuple

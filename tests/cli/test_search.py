@@ -110,7 +110,7 @@ def test_a_search_imports_no_library_that_it_does_not_need(search):
 
 def test_every_command_is_documented():
     root = Path(__file__).parents[2]
-    manual = "".join(page.read_text() for page in [root / "README.md", *root.glob("docs/*.md")])
+    manual = "".join(page.read_text() for page in [root / "README.md", *root.glob("docs/**/*.md")])
     commands = typer.main.get_command(app).commands
     names = [*commands, *(f"db {name}" for name in commands["db"].commands)]
     assert [name for name in names if f"retrieval {name}" not in manual] == []

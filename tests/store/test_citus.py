@@ -198,7 +198,7 @@ def test_duplicates_are_the_same(twins):
     assert len(single) == 2 and spread == single
 
 
-PAGE = (SQL.parent / "docs/sql.md").read_text(encoding="utf-8")
+PAGE = (SQL.parent / "docs/guide/sql.md").read_text(encoding="utf-8")
 ANALYSES = {path.stem: path.read_text() for path in sorted((SQL / "examples").glob("*.sql"))}
 ANALYSES |= {
     f"page_{n}": re.sub(r"\sLIMIT \d+;", ";", text)

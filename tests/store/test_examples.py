@@ -1,4 +1,4 @@
-"""Each file of sql/examples, and the examples of docs/sql.md."""
+"""Each file of sql/examples, and the examples of docs/guide/sql.md."""
 
 import csv
 import re
@@ -13,7 +13,7 @@ from retrieval.store.statements import SQL
 from tests.libraries import rows
 
 EXAMPLES = sorted(path.stem for path in (SQL / "examples").glob("*.sql"))
-PAGE = (SQL.parent / "docs/sql.md").read_text(encoding="utf-8")
+PAGE = (SQL.parent / "docs/guide/sql.md").read_text(encoding="utf-8")
 
 
 def names(answer, column="path"):

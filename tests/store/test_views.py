@@ -130,7 +130,9 @@ def test_a_signature_out_of_range_is_refused(crowded):
 
 
 def test_the_schema_page_is_the_comments(album):
-    """Renew it with `retrieval db schema > docs/schema.md`, on a new collection."""
+    """Renew it with `retrieval db schema > docs/reference/schema.md`, on a new collection."""
     with album.connection() as connection:
         page = list(manual(connection))
-    assert page == (SQL.parent / "docs/schema.md").read_text(encoding="utf-8").splitlines()
+    assert (
+        page == (SQL.parent / "docs/reference/schema.md").read_text(encoding="utf-8").splitlines()
+    )

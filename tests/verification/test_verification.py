@@ -80,7 +80,7 @@ def test_the_points_of_an_expansion_give_a_pose_but_are_never_paired():
 
 
 def plain_weight(pair, cosines, query, image):
-    """As docs/triangles.md has it."""
+    """As docs/internals/triangles.md has it."""
 
     def look_alikes(points):
         alike = points.descriptors @ points.descriptors[pair].astype(float) / LENGTH**2

@@ -1,4 +1,4 @@
-"""The schema's own comments as Markdown, which is docs/schema.md."""
+"""The schema's own comments as Markdown, which is docs/reference/schema.md."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from retrieval.store.statements import statement
 
 _INTRODUCTION = (
     "`retrieval db schema` prints this page from the database's own comments, which psql shows",
-    "with `\\d+` and `\\df+`. [SQL](sql.md) has a diagram and a first walk through them.",
+    "with `\\d+` and `\\df+`. [SQL](../guide/sql.md) has a diagram and a first walk through them.",
 )
 
 
