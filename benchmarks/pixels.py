@@ -4,6 +4,7 @@
     python benchmarks/pixels.py edits FOLDER...      small edits, which should not
     python benchmarks/pixels.py digits FOLDER...     one changed digit on an A4 page
     python benchmarks/pixels.py best FOLDER...       originals against worse copies
+    python benchmarks/pixels.py dust FOLDER...       shared specks against shared watermarks
     python benchmarks/pixels.py neighbours FOLDER... files next to each other by name, and
                                                      video frames half a second apart (needs av)
 
@@ -26,6 +27,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageFont, ImageOps
 
 from retrieval.pictures import decoding
+from retrieval.pixels.agreement import only_dust
 from retrieval.pixels.best import better_copy
 from retrieval.pixels.checking import DECODED_AREA, check
 from retrieval.pixels.facts import Facts, facts_of
@@ -130,6 +132,12 @@ def worse_copies(image, chance):
         large = resized(image, chance.choice([1.2, 1.5, 2]), chance.choice(FILTERS))
         name, data = encoded(large, chance)
         yield ["enlarged", f"enlarged, {name.split()[0]}"], data, scaling(image.size, large.size)
+    size = round(image.width * 1.4), round(image.height * 1.4)
+    for kind, large in {
+        "Hamming": image.resize(size, Image.Resampling.HAMMING),
+        "sharpened": image.resize(size).filter(ImageFilter.UnsharpMask(1, 60, 0)),
+    }.items():
+        yield [f"enlarged, {kind}"], encoded(large, chance)[1], scaling(image.size, size)
     ruined = Image.open(io.BytesIO(saved(image, "JPEG", quality=15)))
     yield ["ruined, then PNG"], saved(ruined), np.eye(3)
     for kind in "caption", "watermark at 15%", "grey":
@@ -244,9 +252,43 @@ def best(folder, tally):
             if kinds == ["grey"] and np.ptp(original.pixels, axis=2).max() < 8:
                 continue
             checked = tally.check(original, copy, truth)
-            kept = better_copy(original, copy, checked, original.facts, copy.facts).index
+            kept = better_copy(original, copy, checked, original.facts, copy.facts).winner
             outcome = {0: "original", 1: "COPY THAT IS SAME" if checked.same else "COPY"}.get(kept)
             tally.add(kinds, outcome or "untold", kept == 1, path.stem, checked)
+
+
+def dust(folder, tally):
+    """Different photographs, made pale like microscope fields, with the same specks or words."""
+    chance = tally.chance
+
+    def field(path):
+        image = Image.open(path).convert("RGB").resize((640, 480))
+        return Image.blend(image, Image.new("RGB", image.size, (215, 205, 215)), 0.75)
+
+    for paths in itertools.pairwise(tally.files(folder)):
+        one, other = map(field, paths)
+        shade, depth = np.ones((480, 640), np.float32), chance.choice([0.1, 0.3, 0.6])
+        for _ in range(chance.randint(8, 40)):
+            place = chance.randrange(640), chance.randrange(480)
+            cv2.circle(shade, place, chance.randint(2, 8), 1 - depth * chance.uniform(0.5, 1), -1)
+        shade = cv2.GaussianBlur(shade, (0, 0), 1.5)[..., None]
+        dusty = [Image.fromarray((np.asarray(i) * shade).astype("u1")) for i in (one, other)]
+        seed, opacity = chance.random(), chance.choice([0.3, 1])
+        marked = [
+            lettered(i, random.Random(seed), 24, opacity, "Example Studio") for i in (one, other)
+        ]
+        pairs = {
+            f"specks of depth {depth}": dusty,
+            "a watermark": marked,
+            "one field, captioned": [dusty[0], EDITS["caption"](dusty[0], chance)],
+        }
+        for kind, images in pairs.items():
+            checked = tally.check(
+                *(decode(saved(i, "JPEG", quality=85)) for i in images), np.eye(3)
+            )
+            found = only_dust(checked.overlay)
+            failed = found != kind.startswith("specks")
+            tally.add([kind], "dust" if found else "not dust", failed, paths[0].stem, checked)
 
 
 def neighbours(folder, tally):
@@ -286,7 +328,7 @@ def frame_pairs(path):
 
 
 if __name__ == "__main__":
-    tasks = {task.__name__: task for task in (copies, edits, digits, best, neighbours)}
+    tasks = {task.__name__: task for task in (copies, edits, digits, best, dust, neighbours)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

@@ -14,11 +14,13 @@ _NOISE = 1.0
 """The variance of detail, in squared levels, below which a place is blank and has no say."""
 
 _DUST_AREA = 300_000
-_FIXED = 0.01
+_FIXED = 0.02
 """Dust stays within this share of the frame of where it was."""
 _SPECK_DEPTH = 3.0
 _LARGEST_SPECK = 0.06
 """As a share of the frame's diagonal."""
+_LEAST_SCATTER = 0.06
+"""The deviation of the specks from the nearest straight line, as a share of the diagonal."""
 _CHANCE = 0.3
 """The correlation that unrelated detail stays below."""
 
@@ -65,6 +67,11 @@ def only_dust(laid: Overlay) -> bool:
     if dark.sum() <= 2 * light.sum():
         return False
 
+    # Dust lies all over the frame, where a faint line of print would leave a row of scraps.
+    places, masses = np.argwhere(dark), np.minimum(*depths)[dark] ** 2
+    scatter = np.linalg.eigvalsh(np.cov(places.T, aweights=masses, bias=True))[0]
+    if scatter < (_LEAST_SCATTER * diagonal) ** 2:
+        return False
     # Letters and strokes that lie close together join into one mark.
     reach = int(diagonal / 150) * 2 + 1
     joined = cv2.dilate(dark.view(np.uint8), np.ones((reach, reach), np.uint8))
@@ -90,7 +97,7 @@ def _reduced(
         ours, theirs, mask = (p[y : y + height, x : x + width] for p in (ours, theirs, mask))
     while ours.size > area and min(ours.shape) > 16:
         ours, theirs = cv2.pyrDown(ours), cv2.pyrDown(theirs)
-    inside = np.ones(ours.shape, np.uint8)
+    inside: np.ndarray = np.ones(ours.shape, np.uint8)
     if mask is not None:
         inside = cv2.resize(mask, size_of(ours), interpolation=cv2.INTER_NEAREST)
         inside = cv2.erode(inside, np.ones((7, 7), np.uint8))

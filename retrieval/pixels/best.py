@@ -21,7 +21,7 @@ _FLAT = 3
 
 
 class Choice(NamedTuple):
-    index: int | None
+    winner: int | None
     """0 for the first picture, 1 for the second, and None if it cannot be told."""
     reason: str
     """What counts against the other, such as "smaller, lost camera data", or why neither."""

@@ -19,7 +19,7 @@ DECODED_AREA = 500_000
 _ROUGHEST_STEP = 22
 """The mean step of JPEG's nine lowest frequencies at quality 30."""
 # JPEG at quality 30 rounds the mean of a block by up to 1.7 levels, in each channel.
-_TONE = 2.0
+_TONE = 2.3
 _COLOUR = 2.6
 _GREY, _COLOURED = 1, 5
 """The strongest chroma of a grey picture, and the weakest that compression cannot wipe out."""
@@ -78,11 +78,12 @@ def check(
     """
     laid = overlay(first, second, np.asarray(homography, float))
     left = residual(laid)
-    luma, chroma = differences.excess(left, _roughness(laid, facts))
-    if max(luma.max(), chroma.max()) > 1 and (remade := with_aliasing(laid)):
-        laid, left = remade, residual(remade)
-        luma, chroma = differences.excess(left)
-    changed = np.maximum(luma, chroma) > 1
+    excess = differences.excess(left, _roughness(laid, facts))
+    if excess.max() > 1 and (remade := with_aliasing(laid)):
+        less = residual(remade)
+        if (smaller := differences.excess(less)).max() < excess.max():
+            laid, left, excess = remade, less, smaller
+    changed = excess > 1
     found = {
         Change.LOCAL: changed.any(),
         Change.COLOUR: _recoloured(left),

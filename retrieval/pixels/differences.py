@@ -49,17 +49,16 @@ CELL = 4
 """The side, in pixels of the overlay, of a cell of `excess`."""
 
 
-def excess(left: Residual, roughness: float = 1) -> tuple[np.ndarray, np.ndarray]:
-    """For luma and for chroma, each cell's error as a multiple of what is let pass there.
+def excess(left: Residual, roughness: float = 1) -> np.ndarray:
+    """Each cell's worst error, in luma or chroma, as a multiple of what is let pass there.
 
     `roughness` is the worst that luma can have suffered, as a share of the worst that is allowed.
     """
-    cells = left.chroma.shape[:2]
-    luma, chroma = np.zeros(cells, np.float32), np.zeros(cells, np.float32)
+    worst = np.zeros(left.chroma.shape[:2], np.float32)
     tightened = tuple(a._replace(most=max(a.least, a.most * roughness)) for a in _LUMA)
-    for worst, errors, contrast, allowances, side in (
-        (luma, left.luma, left.contrast, tightened, 1),
-        (chroma, left.chroma, left.colourfulness, _CHROMA, CELL),
+    for errors, contrast, allowances, side in (
+        (left.luma, left.contrast, tightened, 1),
+        (left.chroma, left.colourfulness, _CHROMA, CELL),
     ):
         classes = cv2.LUT(contrast, _CLASSES)
         for depth, (error, allowed) in enumerate(zip(_scales(errors), allowances, strict=False)):
@@ -68,7 +67,7 @@ def excess(left: Residual, roughness: float = 1) -> tuple[np.ndarray, np.ndarray
                 error, placed, allowed.least + allowed.per_contrast * _CONTRASTS, allowed.most
             )
             _mark(error, placed, limits, side << depth, worst)
-    return luma, chroma
+    return worst
 
 
 def boxes(changed: np.ndarray) -> np.ndarray:

@@ -51,27 +51,35 @@ def lost_detail(
 def _by_size(remakes: tuple[Remake, Remake], large: int, scale: float) -> Loss | None:
     """Enlarging the smaller gives the larger, or reducing the larger gives the smaller."""
     up, down = remakes[large], remakes[1 - large]
+    enlarged, smaller = (large, "enlarged"), (1 - large, "smaller")
     ratio = (up.resized + _ROUNDING) / (down.resized + _ROUNDING)
-    enlarged, reduced = _is_remade(up, 0.7), _is_remade(down, 0.7)
-    if enlarged != reduced:
-        return (large, "enlarged") if enlarged else (1 - large, "smaller")
-    if enlarged:
-        return None
-    # An enlargement by repeated pixels has sharp edges, but the smaller picture foretells them.
+    made_up, made_down = _is_remade(up, 0.7) and ratio < 6, _is_remade(down, 0.7)
+    if made_up or made_down:
+        return None if made_up and made_down else enlarged if made_up else smaller
+    if _is_inherited(down) and not _is_inherited(up):
+        return enlarged
+    if _is_inherited(up) and not _is_inherited(down):
+        return smaller if ratio > 1.05 else None
+    if up.usual is None and down.usual and down.resized < 0.3 * down.usual and ratio < 1.5:
+        return enlarged
+    # An enlargement by repeated pixels has fine detail, but the smaller picture foretells it.
     size = size_of(up.tile)
     small = np.maximum(np.multiply(size, scale), 1).round().astype(int).tolist()
     smooth = Image.fromarray(up.tile).resize(small, _LANCZOS).resize(size, _LANCZOS)
     finest = misfit(np.asarray(smooth), up.tile)
-    inherited = down.usual is not None and down.resized < 0.5 * down.usual
-    if ratio < 0.6 or (ratio < 2 and (inherited or up.resized < 0.3 * finest)):
-        return large, "enlarged"
-    beyond_compression = up.usual is not None and up.resized > 1.5 * up.usual
-    # Only the larger JPEG itself can have given the smaller picture so much of its errors.
-    if up.usual and up.resized < 0.6 * up.usual and (up.compressed or 0) > 0.4 * up.resized:
-        return (1 - large, "smaller") if ratio > 1.05 else None
-    if ratio > (1.05 if beyond_compression else 1.5) and up.resized > 0.8 * finest:
-        return 1 - large, "smaller"
+    if ratio < 0.6 or (ratio < 2 and up.resized < 0.3 * finest):
+        return enlarged
+    beyond_compression = up.usual is not None and up.resized > 1.3 * up.usual
+    if ratio > 10 or (ratio > (1.05 if beyond_compression else 1.9) and up.resized > 0.7 * finest):
+        return smaller
     return None
+
+
+def _is_inherited(found: Remake) -> bool:
+    """Whether the source is nearer to a JPEG than it could be without having the JPEG's errors."""
+    if found.compressed is None or found.usual is None:
+        return False
+    return found.resized < 0.6 * found.usual and found.compressed > 0.3 * found.resized
 
 
 def _is_remade(found: Remake, share: float) -> bool:

@@ -89,7 +89,7 @@ def with_aliasing(laid: Overlay) -> Overlay | None:
     # Which of two equally near pixels is taken depends on whether the turn came first.
     ways = [(r, order) for r in range(len(_RESIZERS)) for order in {False, any(turn)}]
     misfits = [cv2.norm(remade(source, *way), target, cv2.NORM_L2) for way in ways]
-    if min(misfits) >= 0.9 * cv2.norm(grey(laid.fine), target, cv2.NORM_L2):
+    if min(misfits) >= cv2.norm(grey(laid.fine), target, cv2.NORM_L2):
         return None
     fine, exact = (
         remade(laid.source, *ways[int(np.argmin(misfits))]),

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from retrieval.compiled import kernel
-from retrieval.pixels.geometry import corners, mapped, shifting, size_of
+from retrieval.pixels.geometry import corners, mapped, shifting, size_of, warped
 
 _COARSEST_AREA = 12_000
 _SAMPLES = 1_200
@@ -14,6 +14,10 @@ _SETTLED = 0.04
 _IN_PLACE = 0.1
 _CLEAR_GAIN = 0.85
 """A correction must bring the misfit down to this share: noise and smooth skies suggest others."""
+_ALIKE, _UNLIKE = 0.5, 0.95
+"""Misfits below which pictures show one thing, and above which there is no slope to follow."""
+_UNMOVED, _FRAME = np.eye(3), corners((2, 2)) - 1
+_NOT_SHIFTS = [0, 1, 3, 4, 6, 7]
 _UNKNOWNS = 10  # Eight of the homography, a gain and an offset.
 
 
@@ -25,60 +29,93 @@ def correction(
     Both are uint8 grey on one grid; `valid` marks where both have picture. The search starts from
     the better of `guess` and the identity. Brightness and contrast may differ, even in sign.
     """
-    width, height = size_of(fixed)
-    if min(width, height) < 8:
+    if min(fixed.shape) < 8:
         return None
-    mask = np.ones((1, 1), np.uint8) if valid is None else valid
-    top = 0
-    while fixed.size >> 2 * top > _COARSEST_AREA and min(width, height) >> top >= 24:
-        top += 1
-    levels: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+    pair = _Pair(fixed, moving, valid)
+    step, unmoved_misfit = pair.fit(0, _UNMOVED)
+    guessed = pair.to_unit @ guess @ pair.from_unit
+    guessed /= guessed[2, 2]
+    guessed_misfit = pair.fit(0, guessed)[1]
+    # The usual case, a copy of the whole frame, is settled by this one look.
+    if pair.movement(0, _UNMOVED, step) < _IN_PLACE and unmoved_misfit <= min(
+        guessed_misfit, _ALIKE
+    ):
+        return None
 
-    def level(depth: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Both pictures, halved so many times, and the places to sample. Made on demand."""
-        while len(levels) <= depth:
-            if levels:
-                first, second = (cv2.pyrDown(grey) for grey in levels[-1][:2])
-            else:
-                first, second = cv2.blur(fixed, (3, 3)), cv2.blur(moving, (3, 3))
-            levels.append((first, second, _textured(first, second, mask)))
-        return levels[depth]
+    start = min(_UNMOVED, guessed, key=lambda warp: pair.fit(pair.top, warp)[1])
+    warp, misfit = pair.descend(start, pair.top)
+    if misfit > min(_ALIKE, guessed_misfit):
+        warp, misfit = guessed, guessed_misfit
+    if min(misfit, unmoved_misfit) > _ALIKE:
+        found = guess @ _on_shared_part(fixed, warped(moving, guess, size_of(fixed)), valid)
+        frame = corners(size_of(fixed))
+        return found if np.abs(mapped(found, frame) - frame).max() > 0.5 else None
+    is_better = misfit < _CLEAR_GAIN * unmoved_misfit - 5e-4
+    return pair.from_unit @ warp @ pair.to_unit if is_better else None
 
-    # The unknowns act on coordinates from -1 to 1, where they have like sizes.
-    to_unit = np.diag([2 / width, 2 / height, 1]) @ shifting(-width / 2, -height / 2)
-    from_unit = np.linalg.inv(to_unit)
-    frame = corners((2, 2)) - 1
 
-    def fit(depth: int, warp: np.ndarray) -> tuple[np.ndarray, float]:
-        half = np.array([width, height]) / 2 ** (depth + 1)
-        normal, misfit = _normal_equations(*level(depth), warp, half, 0.5 / 2**depth)
-        damping = np.diag(np.diag(normal)[:-1] * 1e-4 + 1e-6)
-        step = np.linalg.solve(normal[:-1, :-1] + damping, normal[:-1, -1])
+def _on_shared_part(fixed: np.ndarray, moving: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
+    """The correction for pictures that share only some detail, such as a logo or specks."""
+    details = [cv2.addWeighted(g, 1, cv2.blur(g, (15, 15)), -1, 128) for g in (fixed, moving)]
+    a, b = (cv2.pyrDown(detail).astype(np.float32) - 128 for detail in details)
+    aa, bb, ab = (cv2.blur(product, (11, 11)) for product in (a * a, b * b, a * b))
+    shared = (ab > 0.6 * np.maximum(aa, bb) + 0.5).view(np.uint8)
+    if valid is not None:
+        shared &= valid[::2, ::2]
+    pair = _Pair(details[0], details[1], shared, stiffness=0.003)
+    warp, misfit = pair.descend(_UNMOVED, min(pair.top, 1))
+    is_better = misfit < _CLEAR_GAIN * pair.fit(0, _UNMOVED)[1]
+    return pair.from_unit @ warp @ pair.to_unit if is_better else _UNMOVED
+
+
+class _Pair:
+    """Pyramids of two pictures. Warps act on coordinates from -1 to 1, for like-sized unknowns.
+
+    `stiffness` holds back the unknowns that a small area leaves open.
+    """
+
+    def __init__(
+        self, fixed: np.ndarray, moving: np.ndarray, valid: np.ndarray | None, stiffness: float = 0
+    ) -> None:
+        self.size, self.stiffness = np.array(size_of(fixed)), stiffness
+        self.to_unit = np.diag([*2 / self.size, 1]) @ shifting(*-self.size / 2)
+        self.from_unit = np.linalg.inv(self.to_unit)
+        self.top = 0
+        while fixed.size >> 2 * self.top > _COARSEST_AREA and min(fixed.shape) >> self.top >= 24:
+            self.top += 1
+        self._mask = np.ones((1, 1), np.uint8) if valid is None else valid
+        first, second = cv2.blur(fixed, (3, 3)), cv2.blur(moving, (3, 3))
+        self._levels = [(first, second, _textured(first, second, self._mask))]
+
+    def descend(self, warp: np.ndarray, top: int) -> tuple[np.ndarray, float]:
+        """The warp improved from one level down to full size, and its misfit."""
+        for depth in range(top, -1, -1):
+            for _ in range(_STEPS):
+                step, misfit = self.fit(depth, warp)
+                if misfit > _UNLIKE:
+                    break
+                moved, warp = self.movement(depth, warp, step), warp + step
+                if moved < _SETTLED:
+                    break
+        has_strayed = not np.abs(mapped(warp, _FRAME) - _FRAME).max() < 0.5
+        return warp, np.inf if has_strayed else misfit
+
+    def fit(self, depth: int, warp: np.ndarray) -> tuple[np.ndarray, float]:
+        """One step to add to a warp, and the misfit before it."""
+        while len(self._levels) <= depth:
+            first, second = (cv2.pyrDown(grey) for grey in self._levels[-1][:2])
+            self._levels.append((first, second, _textured(first, second, self._mask)))
+        half, origin = self.size / 2 ** (depth + 1), 0.5 / 2**depth
+        normal, misfit = _normal_equations(*self._levels[depth], warp, half, origin)
+        damping = np.diag(normal)[:-1] * 1e-4 + 1e-6
+        damping[_NOT_SHIFTS] += self.stiffness * (normal[2, 2] + normal[5, 5])
+        step = np.linalg.solve(normal[:-1, :-1] + np.diag(damping), normal[:-1, -1])
         return np.append(step[:8], 0).reshape(3, 3), misfit
 
-    def movement(depth: int, warp: np.ndarray, step: np.ndarray) -> float:
-        moved = np.abs(mapped(warp + step, frame) - mapped(warp, frame))
-        return float((moved * (width, height)).max()) / 2 ** (depth + 1)
-
-    unmoved = np.eye(3)
-    warp = to_unit @ guess @ from_unit
-    warp /= warp[2, 2]
-    step, unmoved_misfit = fit(0, unmoved)
-    # The usual case, a copy of the whole frame, is settled by this one look.
-    if movement(0, unmoved, step) < _IN_PLACE and unmoved_misfit <= fit(0, warp)[1]:
-        return None
-    if fit(top, unmoved)[1] <= fit(top, warp)[1]:
-        warp = unmoved
-    for depth in range(top, -1, -1):
-        for _ in range(_STEPS):
-            step, misfit = fit(depth, warp)
-            moved, warp = movement(depth, warp, step), warp + step
-            if moved < _SETTLED:
-                break
-    sane = np.abs(mapped(warp, frame) - frame).max() < 0.5
-    if sane and misfit < _CLEAR_GAIN * unmoved_misfit - 0.02:
-        return from_unit @ warp @ to_unit
-    return None
+    def movement(self, depth: int, warp: np.ndarray, step: np.ndarray) -> float:
+        """How far a step moves a corner, in pixels of a level."""
+        moved = np.abs(mapped(warp + step, _FRAME) - mapped(warp, _FRAME))
+        return float((moved * self.size).max()) / 2 ** (depth + 1)
 
 
 @kernel
@@ -121,8 +158,9 @@ def _normal_equations(
     half: np.ndarray,
     origin: float,
 ) -> tuple[np.ndarray, float]:
-    """The Gauss-Newton system with its right side as the last column, and the mean misfit.
+    """The Gauss-Newton system with its right side as the last column, and the misfit.
 
+    The misfit is the share of the brightness variation that the pictures do not have in common.
     `half` is half the frame and `origin` the middle of the first pixel, both in pixels.
     """
     rows, columns = fixed.shape
@@ -153,6 +191,7 @@ def _normal_equations(
     ours -= ours.mean()
     theirs -= theirs.mean()
     gain = (ours * theirs).sum() / ((ours * ours).sum() + 1e-6)
+    spread = np.abs(theirs).mean()
     theirs[:] = gain * ours - theirs
     misfit = np.abs(theirs).mean()
     for sample in samples[:count]:
@@ -162,7 +201,7 @@ def _normal_equations(
             weighted = weight * sample[i]
             for j in range(_UNKNOWNS + 1):
                 normal[i, j] += weighted * sample[j]
-    return normal, misfit
+    return normal, misfit / (spread + 2)
 
 
 @kernel

@@ -15,7 +15,7 @@ from retrieval.pixels.facts import Facts
 from retrieval.pixels.geometry import Box, corners, mapped, size_of
 
 _BLOCK = 8
-_FILTERS = [Image.Resampling[name] for name in "LANCZOS BICUBIC BILINEAR BOX".split()]
+_FILTERS = [Image.Resampling[name] for name in "LANCZOS BICUBIC BILINEAR HAMMING BOX".split()]
 _OPENCV_FILTERS = cv2.INTER_LINEAR, cv2.INTER_CUBIC
 
 
@@ -48,7 +48,10 @@ def remake(
         return None
     tile = target[start[1] : start[1] + height, start[0] : start[0] + width]
     box = mapped(to_source, corners((width, height))[::2] + start).clip(0, source.shape[::-1])
-    tries = sorted(_resizings(source, box, tile), key=lambda resized: misfit(resized, tile))
+    tries = list(_resizings(source, box, tile))
+    if len(tries) > 1:
+        tries.append(_fitted(tries, tile))
+    tries.sort(key=lambda resized: misfit(resized, tile))
     if facts.table is None:
         return Remake(misfit(tries[0], tile), None, None, tile)
 
@@ -83,6 +86,19 @@ def _resizings(source: np.ndarray, box: np.ndarray, tile: np.ndarray) -> Iterato
         flags = flag | cv2.WARP_INVERSE_MAP
         yield cv2.warpAffine(part, affine, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     yield _nearest(part, affine, tile)
+
+
+def _fitted(tries: list[np.ndarray], tile: np.ndarray) -> np.ndarray:
+    """Any other filter, sharpening included: the best blend of the usual ones and of Laplacians."""
+    planes = [resized.astype(np.float32) for resized in tries]
+    terms: list[np.ndarray] = [plane - planes[0] for plane in planes[1:]]
+    for plane in planes[0], planes[2]:
+        terms.append(cv2.Laplacian(plane, -1))
+        terms.append(cv2.GaussianBlur(plane, (0, 0), 1.5) - plane)
+    design = np.reshape(terms, (len(terms), -1))
+    normal = (design @ design.T).astype(float) + 0.01 * tile.size * np.eye(len(terms))
+    weights = np.linalg.solve(normal, design @ (tile - planes[0]).ravel()).astype(np.float32)
+    return (planes[0] + (weights @ design).reshape(tile.shape)).round().clip(0, 255).astype("u1")
 
 
 def _nearest(source: np.ndarray, affine: np.ndarray, tile: np.ndarray) -> np.ndarray:

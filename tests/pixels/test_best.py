@@ -26,7 +26,7 @@ def choose(darkroom):
     def both_ways(a, b, alignment=None):
         choice = once(a, b, alignment)
         reverse = once(b, a, None if alignment is None else np.linalg.inv(alignment))
-        assert reverse == choice._replace(index={0: 1, 1: 0, None: None}[choice.index])
+        assert reverse == choice._replace(winner={0: 1, 1: 0, None: None}[choice.winner])
         return choice[:2]
 
     return both_ways
@@ -116,7 +116,7 @@ def test_neither_another_subject_nor_a_filled_form_loses(darkroom, choose):
 def test_equal_pixels_in_two_lossless_formats_are_a_tie(darkroom):
     a, b = (darkroom.file(darkroom.photo(), format) for format in ("PNG", "BMP"))
     choice = better_copy(decode(a), decode(b), darkroom.check(a, b), facts_of(a), facts_of(b))
-    assert choice.index is None and choice.tie
+    assert choice.winner is None and choice.tie
 
 
 def test_facts_are_read_from_the_bytes(darkroom):
