@@ -15,9 +15,9 @@ from retrieval.pictures.colours import from_samples, opaque, to_srgb
 from retrieval.pictures.formats import PICTURE_SUFFIXES
 from retrieval.pictures.limits import PIXEL_LIMIT, check_scans, check_size
 
-__all__ = ["PICTURE_SUFFIXES", "PIXEL_LIMIT", "Picture", "decode", "from_array"]
+__all__ = ["PICTURE_SUFFIXES", "PIXEL_LIMIT", "Picture", "decode", "from_array", "from_image"]
 
-_UPRIGHT = {
+UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -26,6 +26,7 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+"""What turns stored pixels upright, for each EXIF orientation."""
 _FIRST_SIDEWAYS_ORIENTATION = 5
 
 _WHITE_IS_ZERO = 0
@@ -75,6 +76,17 @@ def from_array(array: np.ndarray) -> Picture:
     return Picture(np.asarray(image), *image.size)
 
 
+def from_image(image: Image.Image, pixels: int | None = None) -> Picture:
+    """Take a page or a frame that is already in memory, and reduce it as `decode` does."""
+    return _as_shown(image, b"", pixels)
+
+
+def is_raw_tiff(tags: TiffImagePlugin.ImageFileDirectory_v2) -> bool:
+    """Most RAW files are TIFFs whose first picture is a thumbnail, which must not pass for them."""
+    is_thumbnail = tags.get(ExifTags.Base.NewSubfileType) == 1 and ExifTags.Base.SubIFDs in tags
+    return is_thumbnail or ExifTags.Base.DNGVersion in tags
+
+
 def _decode(data: bytes, pixels: int | None) -> Picture:
     kind = formats.format_of(data)
     if kind == "Jxl":
@@ -106,8 +118,8 @@ def _as_shown(image: Image.Image, data: bytes, pixels: int | None) -> Picture:
     shown = to_srgb(shown, image.info.get("icc_profile"))
 
     orientation = _orientation(image)
-    if orientation in _UPRIGHT:
-        shown = shown.transpose(_UPRIGHT[orientation])
+    if orientation in UPRIGHT:
+        shown = shown.transpose(UPRIGHT[orientation])
         if orientation >= _FIRST_SIDEWAYS_ORIENTATION:
             width, height = height, width
     return Picture(np.asarray(shown), width, height)
@@ -133,9 +145,7 @@ def _decode_jxl(data: bytes, pixels: int | None) -> Picture:
 
 def _open_tiff(data: bytes) -> Image.Image:
     tags = _first_tiff_directory(data)
-    # Most RAW files are TIFFs whose first picture is a thumbnail, which must not pass for them.
-    is_thumbnail = tags.get(ExifTags.Base.NewSubfileType) == 1 and ExifTags.Base.SubIFDs in tags
-    if is_thumbnail or ExifTags.Base.DNGVersion in tags:
+    if is_raw_tiff(tags):
         raise UnreadablePicture(formats.RAW_REASON)
     try:
         image: Image.Image = formats.open_picture(data)

@@ -1,0 +1,168 @@
+"""The members of ZIP and tar archives, and so of Office files and e-books, read in place."""
+
+import bz2
+import copy
+import fnmatch
+import gzip
+import io
+import lzma
+import re
+import tarfile
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import IO, Any, cast
+
+from retrieval.pictures.discovery import JUNK
+from retrieval.pictures.sources import kinds, limits
+from retrieval.pictures.sources.limits import Budget, check_count
+from retrieval.pictures.sources.records import Cause, Refused
+
+_IS_JUNK = re.compile("|".join(map(fnmatch.translate, JUNK)), re.IGNORECASE).match
+_DOCUMENT_THUMBNAIL = re.compile(r"(docProps|Thumbnails)/thumbnail\.\w+")
+_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_ENCRYPTED_FLAG = 1
+_MOST_HEADER_BYTES = 16 << 20
+_CHUNK_BYTES = 16 << 10  # zipfile expands all the LZMA that it reads at once, up to 7,000 times.
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    name: str
+    size: int
+    open: Callable[[], IO[bytes]]
+    admit: Callable[[bytes], None] = lambda header: None
+    """Call with its first bytes before reading the rest. Raises Refused if that may not be done."""
+
+    def in_memory(self, stream: IO[bytes], header: bytes) -> IO[bytes]:
+        """The whole member, of which `header` has been read from `stream`."""
+        check_count(self.size / 2**20, limits.MEMBER_BYTES_LIMIT >> 20, "MB in one member")
+        content = io.BytesIO()
+        content.write(header)
+        while chunk := stream.read(min(_CHUNK_BYTES, max(0, self.size - content.tell()))):
+            content.write(chunk)
+        return io.BytesIO(content.getvalue())
+
+
+def members(file: IO[bytes], budget: Budget) -> Iterator[Member]:
+    """Each regular file that is not junk, in the order stored, under a name of its own."""
+    header = file.read(kinds.HEADER_SIZE)
+    file.seek(0)
+    if header.startswith(_COMPOUND_FILE):  # Office wraps a document in one to encrypt it.
+        raise Refused(Cause.ENCRYPTED, "it is encrypted, or an old Office file under a new suffix")
+    is_tar = kinds.kind_by_content("", header) is kinds.TAR or not zipfile.is_zipfile(file)
+    if is_tar and header.startswith(b"PK\3\4"):
+        raise Refused(Cause.DAMAGED, "damaged: the end of the ZIP archive is missing")
+    file.seek(0)
+    seen: Counter[str] = Counter()
+    for member in _tar_members(file, header, budget) if is_tar else _zip_members(file, budget):
+        name = member.name.replace("\0", "").removeprefix("./")
+        if not name or any(map(_IS_JUNK, name.split("/"))) or _DOCUMENT_THUMBNAIL.fullmatch(name):
+            continue
+        yield replace(member, name=_unique(name, seen))
+
+
+def _unique(name: str, seen: Counter[str]) -> str:
+    """Appending to an archive can repeat a name. The second `a.jpg` becomes `(2) a.jpg`."""
+    folder, slash, base = name.rpartition("/")
+    unique = name
+    while unique in seen:
+        seen[name] += 1
+        unique = f"{folder}{slash}({seen[name]}) {base}"
+    seen[unique] = 1
+    return unique
+
+
+def _zip_members(file: IO[bytes], budget: Budget) -> Iterator[Member]:
+    with zipfile.ZipFile(_Metered(file, limits.MEMBER_LIMIT * 256, "index")) as archive:  # type: ignore[call-overload]
+        cast(_Metered, archive.fp).allow(None)
+        entries = sorted(archive.infolist(), key=lambda entry: entry.header_offset)
+        budget.spend(members=len(entries))
+
+        def admit(entry: zipfile.ZipInfo, header: bytes) -> None:
+            if kinds.kind_by_content("", header) is None and _encrypts_members(archive):
+                raise Refused(Cause.ENCRYPTED, "it is encrypted")
+            budget.spend(expanded=entry.file_size)
+
+        for entry in entries:
+            if not entry.filename.endswith("/"):
+                opener = partial(_open_zip_member, archive, entry)
+                yield Member(_zip_name(entry), entry.file_size, opener, partial(admit, entry))
+
+
+def _zip_name(entry: zipfile.ZipInfo) -> str:
+    """macOS and Linux write UTF-8 without the flag that says so, and Windows may write `\\`."""
+    name = entry.filename.replace("\\", "/")
+    try:
+        return name.encode("cp437").decode()
+    except UnicodeError:
+        return name
+
+
+def _open_zip_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
+    if entry.flag_bits & _ENCRYPTED_FLAG:
+        raise Refused(Cause.ENCRYPTED, "it is encrypted")
+    if entry.compress_type == zipfile.ZIP_BZIP2:
+        # zipfile would expand gigabytes in one step; bz2 expands only what is asked for.
+        packed = copy.copy(entry)
+        packed.compress_type, packed.file_size = zipfile.ZIP_STORED, entry.compress_size
+        del packed.CRC
+        return cast(IO[bytes], bz2.open(archive.open(packed)))
+    try:
+        return archive.open(entry)
+    except NotImplementedError:
+        method = f"ZIP compression method {entry.compress_type}"
+        raise Refused(Cause.UNSUPPORTED, f"{method} is not read; unpack the archive") from None
+
+
+def _encrypts_members(archive: zipfile.ZipFile) -> bool:
+    """EPUB and OpenDocument encrypt their members in ways that ZIP does not know of."""
+    if "META-INF/manifest.xml" in archive.NameToInfo:
+        with _open_zip_member(archive, archive.getinfo("META-INF/manifest.xml")) as manifest:
+            return b"encryption-data" in manifest.read(_CHUNK_BYTES)
+    return "META-INF/encryption.xml" in archive.NameToInfo
+
+
+def _tar_members(file: IO[bytes], header: bytes, budget: Budget) -> Iterator[Member]:
+    for start, decompressor in _DECOMPRESSORS.items():
+        if header.startswith(start):
+            file = decompressor(file)
+    stream = _Metered(file, _MOST_HEADER_BYTES, "header")
+    with tarfile.TarFile(fileobj=stream, encoding="utf-8", errors="backslashreplace") as archive:  # type: ignore[arg-type]
+        while entry := archive.next():
+            archive.members.clear()  # type: ignore[attr-defined]
+            # Even to pass over a member is to expand it.
+            budget.spend(members=1, expanded=entry.size + entry.offset_data - entry.offset)
+            if entry.isreg():
+                stream.allow(None)
+                opener = cast(Callable[[], IO[bytes]], partial(archive.extractfile, entry))
+                yield Member(entry.name, entry.size, opener)
+            stream.allow(_MOST_HEADER_BYTES)
+
+
+class _Metered:
+    """A file that refuses to be read past an allowance.
+
+    zipfile and tarfile load an index or a header whole, however long it claims to be.
+    """
+
+    def __init__(self, file: IO[bytes], allowance: int, part: str) -> None:
+        self.file, self.part = file, part
+        self.seek, self.tell, self.seekable = file.seek, file.tell, file.seekable
+        self.allow(allowance)
+
+    def allow(self, allowance: int | None) -> None:
+        self.allowance, self.used = allowance, 0
+
+    def read(self, size: int = -1) -> bytes:
+        self.used += max(0, size)
+        if self.allowance:
+            check_count(self.used / 2**20, self.allowance >> 20, f"MB in its {self.part}")
+        return self.file.read(size)

@@ -1,0 +1,173 @@
+"""Every picture of a file, and any one of them again.
+
+A reader is a module with `pictures(file)`, which yields pictures and problems, and
+`picture_at(file, position)`, which returns a picture or None. Either may raise anything.
+"""
+
+import io
+import os
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import IO, TYPE_CHECKING
+
+from retrieval.errors import UnreadablePicture
+from retrieval.pictures.reading import read_file
+from retrieval.pictures.sources import kinds
+from retrieval.pictures.sources.kinds import Kind
+from retrieval.pictures.sources.limits import NESTING_LIMIT, Budget, check_count
+from retrieval.pictures.sources.position import NESTED, Position
+from retrieval.pictures.sources.records import (
+    Cause,
+    PictureChanged,
+    Problem,
+    Refused,
+    SourcePicture,
+    problem_of,
+)
+
+if TYPE_CHECKING:
+    from retrieval.pictures.sources.archive import Member
+
+Source = str | os.PathLike[str] | bytes
+"""A file's path, or its content."""
+Contents = Generator[SourcePicture | Problem, None, None]
+
+_MOST_KEPT_IN_MEMORY = 64 << 20
+"""A larger video or archive within an archive is expanded as it is read."""
+
+
+def pictures_in(source: Source, name: str = "") -> Contents:
+    """Yield each picture of a file in order, and a Problem for each part that cannot be read.
+
+    `name` is the file name of content that is given as bytes, if it has one. Only a file that
+    cannot be opened raises, with OSError. The file stays open until the generator ends or is
+    closed, and is read no further than the caller has asked.
+    """
+    with _opened(source, name) as (file, name, size):
+        yield from _pictures(file, name, Budget(size), depth=0)
+
+
+def picture_at(
+    source: Source, position: Position, hash: bytes | None = None, name: str = ""
+) -> SourcePicture:
+    """Read again the picture that `pictures_in` gave at `position`.
+
+    Raises PictureChanged if there is none, or if it no longer has this `hash`; UnreadablePicture
+    if it cannot be read; and OSError if the file cannot be opened. The empty position also gives
+    the first page of a TIFF and the first frame of an animation.
+    """
+    with _opened(source, name) as (file, name, size):
+        try:
+            picture = _picture_at(file, name, position, Budget(size))
+        except UnreadablePicture:
+            raise
+        except Exception as error:
+            raise UnreadablePicture(problem_of(error).reason) from error
+    if picture is None or hash not in (None, picture.hash):
+        raise PictureChanged
+    return replace(picture, position=position)
+
+
+@contextmanager
+def _opened(source: Source, name: str) -> Iterator[tuple[IO[bytes], str, int]]:
+    if isinstance(source, bytes):
+        yield io.BytesIO(source), name, len(source)
+    elif (path := Path(source)).is_file():
+        with path.open("rb") as file:
+            yield file, path.name, os.fstat(file.fileno()).st_size
+    else:  # A pipe cannot be read twice.
+        data, _ = read_file(path)
+        yield io.BytesIO(data), path.name, len(data)
+
+
+def _pictures(file: IO[bytes], name: str, budget: Budget, depth: int) -> Contents:
+    kind = None
+    try:
+        kind = _kind(file, name)
+        reader = _reader(kind)
+        if kind.reader == "archive":
+            check_count(depth + 1, NESTING_LIMIT, "archives within one another")
+            contents = _pictures_of_members(file, budget, depth + 1)
+        else:
+            contents = reader.pictures(file)
+        with closing(contents):
+            for found in contents:
+                if isinstance(found, Problem) and not found.kind:
+                    found = replace(found, kind=kind)
+                yield found
+    except Exception as error:  # The libraries raise dozens of types on damaged files.
+        if depth and budget.is_spent:
+            raise  # It is the outermost archive that is past the limit.
+        yield replace(problem_of(error), kind=kind)
+
+
+def _pictures_of_members(file: IO[bytes], budget: Budget, depth: int) -> Contents:
+    from retrieval.pictures.sources.archive import members
+
+    for member in members(file, budget):
+        kind = kinds.kind_of(member.name)
+        try:
+            with member.open() as stream:
+                header = stream.read(kinds.HEADER_SIZE)
+                kind = kinds.kind_of(member.name, header)
+                if kind is None or not header:
+                    continue
+                content = _content(member, stream, header)
+                for found in _pictures(content, member.name, budget, depth):
+                    yield replace(found, position=found.position.within(member.name))
+        except Exception as error:
+            if budget.is_spent:
+                raise
+            if kind:
+                yield replace(problem_of(error, Position(member.name)), kind=kind)
+
+
+def _picture_at(
+    file: IO[bytes], name: str, position: Position, budget: Budget
+) -> SourcePicture | None:
+    kind = _kind(file, name)
+    reader = _reader(kind)
+    if (kind.reader == "archive") != (position.member is not None):
+        return None
+    if position.member is None:
+        return reader.picture_at(file, position)
+    for member in reader.members(file, budget):
+        if (position.member + NESTED).startswith(member.name + NESTED):
+            inner = replace(position, member=position.member[len(member.name + NESTED) :] or None)
+            with member.open() as stream:
+                content = _content(member, stream, stream.read(kinds.HEADER_SIZE))
+                return _picture_at(content, member.name, inner, budget)
+    return None
+
+
+def _content(member: "Member", stream: IO[bytes], header: bytes) -> IO[bytes]:
+    """An archive's member as a file, given the stream from which its header has been read."""
+    kind = kinds.kind_by_content(member.name, header)
+    if kind is None or not kind.is_read:
+        return io.BytesIO(header)  # Enough to say why not.
+    member.admit(header)
+    if kind.reader in ("video", "archive") and member.size > _MOST_KEPT_IN_MEMORY:
+        stream.seek(0)
+        return stream
+    return member.in_memory(stream, header)
+
+
+def _kind(file: IO[bytes], name: str) -> Kind:
+    header = file.read(kinds.HEADER_SIZE)
+    file.seek(0)
+    if not header:
+        raise Refused(Cause.DAMAGED, "the file is empty")
+    kind = kinds.kind_by_content(name, header)
+    if kind is None:
+        raise Refused(Cause.UNSUPPORTED, "not a picture in a known format")
+    return kind
+
+
+def _reader(kind: Kind) -> ModuleType:
+    if not kind.is_read:
+        raise Refused(Cause.MISSING_EXTRA if kind.reader else Cause.UNSUPPORTED, kind.why_not_read)
+    return import_module(f"{__package__}.{kind.reader}")

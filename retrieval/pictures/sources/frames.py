@@ -1,0 +1,36 @@
+"""How much two frames of a video or an animation differ, judged by small grey copies."""
+
+import numpy as np
+
+THUMBNAIL_SIDE = 192
+
+_NOISE = 16
+"""Compression, dithering and sensor noise stay under this many grey levels in a thumbnail."""
+_BLOCK = 8
+
+
+def changed_share(a: np.ndarray, b: np.ndarray) -> float:
+    """The share of pixels that differ by more than noise."""
+    return np.count_nonzero(np.maximum(a, b) - np.minimum(a, b) > _NOISE) / a.size
+
+
+def likeness(a: np.ndarray, b: np.ndarray) -> float:
+    """The correlation of the coarse layouts: near 1 within a shot, and near 0 across a cut."""
+    first, second = _layout(a), _layout(b)
+    return float((first @ second + 1) / np.sqrt((first @ first + 1) * (second @ second + 1)))
+
+
+def sharpness(thumbnail: np.ndarray) -> float:
+    """The energy of the gradients in the direction that has less, as motion blurs only one."""
+    grey = thumbnail.astype(np.float32)
+    return min(float(np.square(np.diff(grey, axis=axis)).mean()) for axis in (0, 1))
+
+
+def is_blank(thumbnail: np.ndarray) -> bool:
+    return int(np.ptp(thumbnail)) <= _NOISE
+
+
+def _layout(thumbnail: np.ndarray) -> np.ndarray:
+    side = THUMBNAIL_SIDE // _BLOCK
+    blocks = thumbnail.reshape(side, _BLOCK, side, _BLOCK).mean(axis=(1, 3)).ravel()
+    return blocks - blocks.mean()

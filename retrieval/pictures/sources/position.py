@@ -1,0 +1,70 @@
+"""Where in its file a picture lies."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
+
+NESTED = "!/"
+"""Joins the name of an archive within an archive to that of its own member."""
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """Unique within a file. That of a file's only picture is empty, and false."""
+
+    member: str | None = None
+    """The path within an archive, such as `word/media/image1.png` or `old.zip!/pier.jpg`."""
+    page: int | None = None
+    """Of a PDF or a TIFF, from 1."""
+    seconds: float | None = None
+    """From the start of a video or an animation, to the millisecond."""
+    image: int | None = None
+    """Which of a PDF page's embedded images, from 1, in the order that they are drawn."""
+    box: tuple[int, int, int, int] | None = None
+    """The x, y, width and height of an image or a figure on a PDF page as it is shown, in points
+    (1/72 inch) from the top left."""
+
+    def __post_init__(self) -> None:
+        # One spelling of each value, so that equal positions have equal keys.
+        if self.seconds is not None:
+            object.__setattr__(self, "seconds", round(float(self.seconds), 3) + 0.0)
+        if self.box is not None:
+            object.__setattr__(self, "box", tuple(self.box))
+
+    def __bool__(self) -> bool:
+        return bool(self.to_dict())
+
+    def __str__(self) -> str:
+        """For people: `page 3`, `at 1:05` or `papers/a.pdf, page 2, image 1`."""
+        words = (
+            self.member,
+            self.page and f"page {self.page}",
+            self.image and f"image {self.image}",
+            self.box and not self.image and "figure",
+            self.seconds is not None and f"at {clock(self.seconds)}",
+        )
+        return ", ".join(word for word in words if isinstance(word, str))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields that are set, for JSON. `Position(**fields)` reads them back."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+    @property
+    def key(self) -> str:
+        """Canonical JSON, such as `{"page":3}`, and `{}` for a file's only picture."""
+        return json.dumps(self.to_dict(), separators=(",", ":"), ensure_ascii=False)
+
+    @classmethod
+    def from_key(cls, key: str) -> Self:
+        return cls(**json.loads(key))
+
+    def within(self, member: str) -> Self:
+        """The same place, as seen from an archive that holds the file under that name."""
+        return replace(self, member=member + NESTED + self.member if self.member else member)
+
+
+def clock(seconds: float) -> str:
+    """A time as a player shows it: `1:05` or `2:01:05`."""
+    minutes, second = divmod(int(seconds), 60)
+    hour, minute = divmod(minutes, 60)
+    return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"

@@ -1,0 +1,95 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from retrieval.pictures.reading import hash_of
+from retrieval.pictures.sources.position import Position
+from retrieval.pictures.sources.records import Cause
+from tests.documents import pdf_image, pdf_of, pdf_stream, photo, read, saved, shows
+
+PHOTO = photo(1)
+JPEG = saved(PHOTO, "JPEG", quality=95)
+PLACED = "q 200 0 0 150 100 500 cm /X3 Do Q "
+TEXT = "BT /F 20 Tf 50 50 Td (Some words) Tj ET "
+
+
+def embedded(data):
+    pictures, problems = read(data)
+    assert not problems
+    return [picture for picture in pictures if picture.position.image]
+
+
+def test_a_jpeg_is_the_same_image_as_its_file_on_every_page():
+    pictures, _ = read(pdf_of([PLACED, "", TEXT + PLACED], [pdf_image(JPEG)]))
+    box = (100, 150, 200, 150)
+    assert [picture.position for picture in pictures] == [
+        *(Position(page=1), Position(page=1, image=1, box=box)),
+        *(Position(page=3), Position(page=3, image=1, box=box)),
+    ]
+    assert pictures[1].hash == pictures[3].hash == hash_of(JPEG)
+    assert pictures[0].decode().pixels.shape == (1600, 1200, 3)
+
+
+@pytest.mark.parametrize("rotation", [0, 90, 180, 270])
+@pytest.mark.parametrize("matrix", ["200 0 0 150", "-200 0 0 150", "0 200 -150 0", "0 200 150 0"])
+def test_an_image_is_turned_and_boxed_as_the_page_shows_it(matrix, rotation):
+    form = pdf_stream("/Subtype/Form/BBox[0 0 600 800]", f"{matrix} 250 300 cm /X3 Do".encode())
+    entries = f"/Rotate {rotation}/CropBox[20 30 590 780]"
+    [page, image], _ = read(pdf_of(["1 0 0 1 30 40 cm /X4 Do"], [pdf_image(JPEG), form], entries))
+    x, y, width, height = (2 * value for value in image.position.box)
+    shown = Image.fromarray(page.decode().pixels[y : y + height, x : x + width])
+    size = image.decode().width, image.decode().height
+    assert sorted(size) == [120, 160]
+    assert shows(image, shown.resize(size), tolerance=6)
+
+
+def test_a_jpeg_that_is_placed_as_its_exif_says_is_still_its_file():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    jpeg = saved(PHOTO, "JPEG", exif=exif)
+    turned, flat = embedded(pdf_of(["0 -200 150 0 99 500 cm /X3 Do", PLACED], [pdf_image(jpeg)]))
+    assert turned.hash == hash_of(jpeg)
+    assert shows(flat, PHOTO, tolerance=6)
+
+
+def test_masks_and_inversion_are_applied():
+    mask = Image.new("L", PHOTO.size, 255)
+    mask.paste(0, (0, 0, 80, 120))
+    [masked] = embedded(pdf_of([PLACED], [pdf_image(JPEG, "/SMask 4 0 R"), pdf_image(mask)]))
+    assert shows(masked, Image.composite(PHOTO, Image.new("RGB", PHOTO.size, "white"), mask))
+    [inverted] = embedded(pdf_of([PLACED], [pdf_image(JPEG, "/Decode[1 0 1 0 1 0]")]))
+    assert shows(inverted, ImageOps.invert(PHOTO))
+
+
+def test_a_lossless_image_is_exact_at_any_size_and_an_icon_is_skipped():
+    pages = [PLACED, "q 80 0 0 60 9 9 cm /X3 Do Q 90 0 0 90 200 9 cm /X4 Do"]
+    large, small = embedded(pdf_of(pages, [pdf_image(PHOTO), pdf_image(photo(2, (32, 32)))]))
+    assert large.hash == small.hash and shows(small, PHOTO, tolerance=0)
+
+
+@pytest.mark.parametrize(("text", "count"), [("", 1), ("3 Tr " + TEXT, 1), (TEXT, 2)])
+def test_a_scanned_page_is_only_its_image(text, count):
+    pictures, _ = read(pdf_of(["q 600 0 0 800 0 0 cm /X3 Do Q " + text], [pdf_image(JPEG)]))
+    assert len(pictures) == count
+
+
+def test_a_drawing_is_a_figure_of_its_own_and_a_rule_is_not():
+    curve = "100 500 m " + "".join(f"{100 + 10 * n} {500 + n % 2 * 150} l " for n in range(21))
+    [_, figure], _ = read(pdf_of([TEXT + curve + "f 50 100 m 550 100 l S"]))
+    assert np.allclose(figure.position.box, (88, 138, 225, 175), atol=8)
+    assert figure.decode().pixels[..., 0].size > 550_000
+
+
+def test_an_encrypted_pdf_is_named():
+    lock = f"/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<{'ab' * 32}>/U<{'cd' * 32}>>>/ID[<00><00>]"
+    pictures, [problem] = read(pdf_of([TEXT], trailer=lock))
+    assert (pictures, problem.cause) == ([], Cause.ENCRYPTED)
+
+
+def test_threads_may_read_at_once():
+    data = pdf_of([TEXT + PLACED, *[""] * 16, TEXT], [pdf_image(PHOTO)])
+    with ThreadPoolExecutor(4) as pool:
+        runs = set(pool.map(lambda _: tuple(each.hash for each in read(data)[0]), range(4)))
+    assert [len(hashes) for hashes in runs] == [3]
