@@ -7,6 +7,7 @@ THUMBNAIL_SIDE = 192
 _NOISE = 16
 """Compression, dithering and sensor noise stay under this many grey levels in a thumbnail."""
 _BLOCK = 8
+_CORNERS = 60
 
 
 def changed_share(a: np.ndarray, b: np.ndarray) -> float:
@@ -18,6 +19,22 @@ def likeness(a: np.ndarray, b: np.ndarray) -> float:
     """The correlation of the coarse layouts: near 1 within a shot, and near 0 across a cut."""
     first, second = _layout(a), _layout(b)
     return float((first @ second + 1) / np.sqrt((first @ first + 1) * (second @ second + 1)))
+
+
+def aligned_share(a: np.ndarray, b: np.ndarray) -> float:
+    """The share of `a`'s corners that one affine map carries to their places in `b`.
+
+    A search aligns two pictures in the same way. The share stays high through a pan or a zoom,
+    and falls as the viewpoint changes or things move.
+    """
+    import cv2
+
+    corners = cv2.goodFeaturesToTrack(a, _CORNERS, qualityLevel=0.01, minDistance=6)
+    if corners is None or len(corners) < 3:
+        return 0.0
+    moved, is_found, _ = cv2.calcOpticalFlowPyrLK(a, b, corners, corners.copy(), winSize=(15, 15))
+    _, is_inlier = cv2.estimateAffine2D(corners, moved, ransacReprojThreshold=1.5, maxIters=100)
+    return float(np.logical_and(is_inlier, is_found).mean()) if is_inlier is not None else 0.0
 
 
 def sharpness(thumbnail: np.ndarray) -> float:

@@ -11,9 +11,8 @@ from typing import IO
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
-from PIL import Image
 
-from retrieval.pictures.decoding import Picture, from_image
+from retrieval.pictures.decoding import Picture
 from retrieval.pictures.sources import frames, limits
 from retrieval.pictures.sources.position import Position, clock
 from retrieval.pictures.sources.records import Cause, Problem, Refused, SourcePicture
@@ -39,7 +38,9 @@ _STATE_THEIR_LENGTH = ("mov", "matroska")
 
 _SECONDS_BETWEEN_LOOKS = 0.15
 _CUT = 0.5
-_SHORTEST_SHOT = 0.3
+_SHORTEST_STRETCH = 0.3
+_NEW_VIEW, _ALIGNED = 0.05, 0.5
+"""A stretch ends early once so much has changed, and less than so much still lines up."""
 _STRETCHES = ((1.0, 0.25), (2.0, 0.002))
 """A stretch ends once it has lasted so many seconds and such a share of the frame has changed."""
 _CLEARLY_SHARPER = 1.05
@@ -60,8 +61,11 @@ class _Stretch:
         length, changed = seconds - self.start, frames.changed_share(self.first, thumbnail)
         if any(length >= least and changed > share for least, share in _STRETCHES):
             return True
-        may_be_cut = length >= _SHORTEST_SHOT and changed > _STRETCHES[-1][1]
-        return may_be_cut and frames.likeness(previous, thumbnail) < _CUT
+        if length < _SHORTEST_STRETCH or changed <= _STRETCHES[-1][1]:
+            return False
+        if frames.likeness(previous, thumbnail) < _CUT:
+            return True
+        return changed > _NEW_VIEW and frames.aligned_share(self.first, thumbnail) < _ALIGNED
 
     def offer(self, seconds: float, thumbnail: np.ndarray, frame: av.VideoFrame) -> None:
         # A long stretch is a still picture, and is best found at the time that it appears.
@@ -223,11 +227,17 @@ def _hash(frame: av.VideoFrame, shape: str) -> bytes:
     sample_bytes = math.ceil(frame.format.components[0].bits / 8)
     for plane in frame.planes:
         rows = np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1)
-        digest.update(rows[:, : plane.width * sample_bytes].tobytes())
+        digest.update(np.ascontiguousarray(rows[:, : plane.width * sample_bytes]).data)
     return digest.digest()
 
 
 def _decode(frame: av.VideoFrame, width: int, turns: int, pixels: int | None = None) -> Picture:
     """The frame with square pixels, turned anticlockwise as a player turns it."""
-    rgb = VideoReformatter().reformat(frame, width, frame.height, "rgb24")
-    return from_image(Image.fromarray(np.rot90(rgb.to_ndarray(), turns)), pixels)
+    height = frame.height
+    factor = max(1, math.isqrt(width * height // pixels)) if pixels else 1
+    size = math.ceil(width / factor), math.ceil(height / factor)
+    # Converted and reduced in one pass: Pillow would copy the full frame several times.
+    rgb = VideoReformatter().reformat(frame, *size, "rgb24").to_ndarray()
+    upright = np.ascontiguousarray(np.rot90(rgb, turns))
+    upright.flags.writeable = False
+    return Picture(upright, *((height, width) if turns % 2 else (width, height)))

@@ -35,8 +35,22 @@ def test_a_pan_gives_about_a_frame_a_second():
     assert 5 <= len(pictures) <= 7
 
 
+def test_a_changing_viewpoint_gives_more_frames_than_a_pan():
+    wide = photo(1, (480, 120))
+
+    def strips_at_several_depths(x):
+        frame = Image.new("RGB", (160, 120))
+        for strip, speed in enumerate((2, -2, 1, -1)):
+            left, top = 160 + speed * x, 30 * strip
+            frame.paste(wide.crop((left, top, left + 160, top + 30)), (0, top))
+        return frame
+
+    pictures, _ = read(video_of([strips_at_several_depths(x) for x in range(75)]))
+    assert len(pictures) >= 6
+
+
 def test_the_sharpest_frame_is_kept():
-    blurred = SHOTS[0].filter(ImageFilter.GaussianBlur(4))
+    blurred = SHOTS[0].filter(ImageFilter.GaussianBlur(2.5))
     [picture], _ = read(video_of([blurred] * 8 + [SHOTS[0]] * 8 + [blurred] * 8))
     assert shows(picture, SHOTS[0], tolerance=8) and picture.position.seconds > 0.3
 
@@ -48,6 +62,8 @@ def test_rotation_and_pixel_aspect_are_respected():
 
     [picture], _ = read(video_of([SHOTS[0]] * 3, prepare=prepare))
     assert shows(picture, SHOTS[0].resize((240, 120)).rotate(90, expand=True), tolerance=8)
+    small = picture.decode(5000)
+    assert (small.pixels.shape, small.width, small.height) == ((120, 60, 3), 120, 240)
 
 
 @pytest.mark.parametrize(
