@@ -3,19 +3,92 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from retrieval.errors import RetrievalError
-
 if TYPE_CHECKING:
     from retrieval.collection import Collection
-    from retrieval.search.comparison import compare
+    from retrieval.comparing import compare, draw_comparison
+    from retrieval.duplicates.groups import Group, Member, Pair
+    from retrieval.duplicates.listing import Groups
+    from retrieval.errors import BadQuery, NotFound, Offline, RetrievalError, UnreadablePicture
+    from retrieval.evaluation.evaluating import Evaluation, evaluate
+    from retrieval.ingest.backfilling import Backfill
+    from retrieval.ingest.options import IngestReport
+    from retrieval.ingest.reindexing import ReindexReport
+    from retrieval.ingest.removal import Removal
+    from retrieval.records import to_records
+    from retrieval.results import Answer, Comparison, Evidence, File, Image, Result, Status
+    from retrieval.search.annotation import Annotation, Suggestion
+    from retrieval.search.methods import METHODS
+    from retrieval.settings import Detail, Relation
+    from retrieval.store.admin.examples import example_sql
+    from retrieval.store.admin.status import CollectionStatus
+    from retrieval.store.citus.distribution import Distribution
 
-__all__ = ["Collection", "RetrievalError", "compare"]
+__all__ = [
+    "METHODS",
+    "Annotation",
+    "Answer",
+    "Backfill",
+    "BadQuery",
+    "Collection",
+    "CollectionStatus",
+    "Comparison",
+    "Detail",
+    "Distribution",
+    "Evaluation",
+    "Evidence",
+    "File",
+    "Group",
+    "Groups",
+    "Image",
+    "IngestReport",
+    "Member",
+    "NotFound",
+    "Offline",
+    "Pair",
+    "ReindexReport",
+    "Relation",
+    "Removal",
+    "Result",
+    "RetrievalError",
+    "Status",
+    "Suggestion",
+    "UnreadablePicture",
+    "compare",
+    "draw_comparison",
+    "evaluate",
+    "example_sql",
+    "to_records",
+]
 
-_LAZY = {"Collection": "retrieval.collection", "compare": "retrieval.search.comparison"}
+_MODULES = {
+    "collection": "Collection",
+    "comparing": "compare draw_comparison",
+    "duplicates.groups": "Group Member Pair",
+    "duplicates.listing": "Groups",
+    "errors": "BadQuery NotFound Offline RetrievalError UnreadablePicture",
+    "evaluation.evaluating": "Evaluation evaluate",
+    "ingest.backfilling": "Backfill",
+    "ingest.options": "IngestReport",
+    "ingest.reindexing": "ReindexReport",
+    "ingest.removal": "Removal",
+    "records": "to_records",
+    "results": "Answer Comparison Evidence File Image Result Status",
+    "search.annotation": "Annotation Suggestion",
+    "search.methods": "METHODS",
+    "settings": "Detail Relation",
+    "store.admin.examples": "example_sql",
+    "store.admin.status": "CollectionStatus",
+    "store.citus.distribution": "Distribution",
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `retrieval --help` loads no numerical library.
-    if name in _LAZY:
-        return getattr(import_module(_LAZY[name]), name)
+    if name in _HOMES:
+        return getattr(import_module(f"retrieval.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'retrieval' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -62,3 +62,8 @@ def temporary_collection(album: Album) -> Iterator[Collection]:
                 yield collection
         finally:
             server.stop(Path(folder))
+
+
+def require_posix() -> None:
+    """Raise RetrievalError where the demo's private server cannot run."""
+    server.require_posix()

@@ -67,6 +67,7 @@ class Output:
 
 
 DRAWING = Output("drawing", "retrieval drawing", makes_folders=True)
+DRAWING_FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG", ".webp": "WEBP"}
 PLOT = Output("plot", "retrieval plot")
 # The mark is the opening of viewing/templates/report.html.
 REPORT = Output(
@@ -86,3 +87,8 @@ def _explaining(path: Path) -> Iterator[None]:
     except OSError as error:
         cause = "its folder is a file" if isinstance(error, FileExistsError) else cause_of(error)
         raise RetrievalError(f"cannot write {path}: {cause}") from error
+
+
+def drawing_path(target: Path, name: str) -> Path:
+    """`target` if it is named like a picture, or else `name` in that folder."""
+    return target if target.suffix.lower() in DRAWING_FORMATS else target / name

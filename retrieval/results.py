@@ -1,14 +1,26 @@
-"""What a search returns. `to_dict` gives the JSON of the command line and the HTTP API."""
+"""What a search returns. `to_dict` gives the JSON of the command line and the HTTP API.
+
+A new field of `Evidence` reaches the JSON, the CSV, the records and the OpenAPI description.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from retrieval.settings import Relation
+from retrieval.errors import for_caller
+from retrieval.settings import Box, Relation
 
 if TYPE_CHECKING:
     import numpy as np
+
+
+class Pictured:
+    """Shows as pictures in Jupyter."""
+
+    def _repr_html_(self) -> str:
+        return resolve_name("retrieval.viewing.notebook:html_of")(self)
 
 
 class Status(StrEnum):
@@ -47,6 +59,13 @@ class Evidence:
         return {name: value for name, value in vars(self).items() if name != "points"}
 
 
+EVIDENCE_COLUMNS = (
+    *(each.name for each in fields(Evidence) if each.repr and each.name != "outline"),
+    "outline",
+)
+"""The fields that are short enough for a table, the widest last."""
+
+
 @dataclass(frozen=True)
 class Hit:
     """An image as a method ranks it."""
@@ -69,9 +88,12 @@ class TooLittleDetail(Exception):
 
     candidates: Sequence[Hit] = ()
 
+    def __str__(self) -> str:
+        return for_caller(super().__str__())
+
 
 @dataclass(frozen=True, kw_only=True)
-class Result(Hit):
+class Result(Hit, Pictured):
     """A hit with its files."""
 
     paths: list[str]
@@ -89,13 +111,16 @@ class Result(Hit):
 
 
 @dataclass(frozen=True)
-class Answer:
+class Answer(Pictured):
     """The outcome of one query."""
 
     query: str
     status: Status
     results: list[Result] = field(default_factory=list)
     message: str | None = None
+    source: Any = field(default=None, repr=False, compare=False)
+    """The query's path, id, bytes or array, to draw it. None if it was not kept."""
+    region: Box | None = field(default=None, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         message = {"message": self.message} if self.message else {}
@@ -104,7 +129,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Pictured):
     """Whether picture `a` appears in picture `b`."""
 
     a: str
@@ -112,6 +137,9 @@ class Comparison:
     status: Status
     evidence: Evidence | None = None
     message: str | None = None
+    sources: tuple[Any, Any] = field(default=(None, None), repr=False, compare=False)
+    """The two pictures' paths, bytes or arrays, to draw them."""
+    region: Box | None = field(default=None, repr=False, compare=False)
 
     @property
     def match(self) -> bool:
@@ -121,3 +149,26 @@ class Comparison:
         head = {"a": self.a, "b": self.b, "status": self.status, "match": self.match}
         message = {"message": self.message} if self.message else {}
         return head | message | (self.evidence.to_dict() if self.evidence else {})
+
+
+@dataclass(frozen=True)
+class File:
+    """A path or a name that holds an image."""
+
+    path: str
+    metadata: dict[str, Any]
+    size: int | None
+    """In bytes. None if the picture was added under a name."""
+
+
+@dataclass(frozen=True)
+class Image(Pictured):
+    """A stored picture, with every file that holds it."""
+
+    id: int
+    width: int
+    height: int
+    files: list[File]
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"files": [dict(vars(file)) for file in self.files]}

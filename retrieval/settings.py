@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import Field, dataclass, field, fields, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -165,16 +165,20 @@ class Tolerances(NamedTuple):
     """δo, in degrees."""
 
 
+def _option(default: Any, metavar: str | None, help: str) -> Any:
+    """A field that the command line and the HTTP API offer too, with this help."""
+    return field(default=default, metadata={"metavar": metavar, "help": help})
+
+
 @dataclass(frozen=True)
 class PaperOptions:
     """The options of the methods that are there for comparison with the papers."""
 
-    selection: str | None = None
-    """The query's triangles in the Δ-TSR paper's methods; by default, chosen as stored ones are."""
-    degree: int = 4
-    """The number of corners of a polygon, for `psr`."""
-    theta_classes: int = 9
-    """Dθ: the number of classes of the angle in a key, for `tsr`."""
+    selection: str | None = _option(
+        None, "STRATEGY", "The query's triangles, for tsr… and psr, if not as stored."
+    )
+    degree: int = _option(4, "N", "A polygon's corners, for psr.")
+    theta_classes: int = _option(9, "N", "Dθ: classes of the angle in a key, for tsr.")
 
     def __post_init__(self) -> None:
         if self.selection is not None:
@@ -187,26 +191,25 @@ class PaperOptions:
 
 @dataclass(frozen=True)
 class SearchOptions:
-    """How one search runs. None of these needs a new index."""
+    """How one search runs. None of these needs a new index.
 
-    method: str = "triangles"
-    """A name in `retrieval.search.methods.METHODS`."""
-    top: int = 10
-    """The most results to list."""
-    candidates: bool = False
-    """Also list the unverified rest of the ranking."""
-    region: Box | None = None
-    """Search for this box of the query, in its original pixels."""
-    where: tuple[str, ...] = ()
-    """Conditions on metadata, such as `split=train` or `year>=2020`; all must hold."""
-    under: str | Path | None = None
-    """Keep only files in this folder or below it."""
-    relations: tuple[Relation, ...] = ()
-    """Keep only matches with one of these relations; empty keeps all."""
-    angle_tolerance: int = 12
-    """δa: how far a triangle's angles may differ, in degrees."""
-    orientation_tolerance: int = 24
-    """δo: how far its points' relative orientations may differ, in degrees."""
+    An `_option` here becomes a flag of `retrieval search` and a field of `POST /api/search`.
+    `SearchKeywords` gives the types that Python callers may pass for it.
+    """
+
+    region: Box | None = _option(
+        None, "X,Y,W,H", "Look only for this part of the query, in its pixels."
+    )
+    top: int = _option(10, "N", "The most results a query.")
+    candidates: bool = _option(False, None, "Also list the unverified rest of the ranking.")
+    method: str = _option("triangles", "NAME", "How to search.")
+    where: tuple[str, ...] = _option(
+        (), "KEY=VALUE", "Only files with this metadata; also <, <=, >, >=."
+    )
+    under: str | Path | None = _option(None, "FOLDER", "Only files in this folder or below it.")
+    relations: tuple[Relation, ...] = _option((), None, "Only matches with this relation.")
+    angle_tolerance: int = _option(12, "DEGREES", "δa: how far a triangle's angles may differ.")
+    orientation_tolerance: int = _option(24, "DEGREES", "δo: how far its orientations may differ.")
     papers: PaperOptions = field(default_factory=PaperOptions)
     """What only the papers' methods read."""
 
@@ -230,12 +233,29 @@ class SearchOptions:
             and min(self.region[2:]) >= 1
             and math.isfinite(sum(self.region))
         ):
-            raise RetrievalError("--region X,Y,W,H needs X and Y from 0, and W and H from 1")
+            raise RetrievalError("--region needs four numbers: X and Y from 0, and W and H from 1")
         if unknown := set(self.relations) - set(Relation):
             raise RetrievalError(f"--relation {unknown.pop()}: choose from {', '.join(Relation)}")
         for tolerance in (self.angle_tolerance, self.orientation_tolerance):
             if not 0 <= tolerance <= 180:
                 raise RetrievalError(f"a tolerance is 0 to 180 degrees, not {tolerance}")
+
+
+SEARCH_OPTIONS: dict[str, Field] = {
+    each.name: each for each in (*fields(SearchOptions), *fields(PaperOptions)) if each.metadata
+}
+"""Every option of a search, by its name in Python."""
+
+
+def as_text(name: str) -> tuple[str, Any]:
+    """The name and the type of a search option on the command line and in an HTTP form."""
+    spelled_otherwise = {
+        "region": ("region", str | None),
+        "where": ("where", list[str]),
+        "under": ("under", str | None),
+        "relations": ("relation", list[Relation]),
+    }
+    return spelled_otherwise.get(name, (name, SEARCH_OPTIONS[name].type))
 
 
 def parse_box(text: str | None) -> Box | None:

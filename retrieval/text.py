@@ -1,9 +1,12 @@
 """Users' text: what PostgreSQL can store of it, and the ways in which one path can be spelled."""
 
+import datetime
 import itertools
 import math
+import os
 import re
 import unicodedata
+from typing import Any
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _MOST_SPELLINGS = 256
@@ -40,3 +43,14 @@ def composed(path: bytes) -> str:
 def _normal_forms(name: bytes) -> list[bytes]:
     forms = composed(name), unicodedata.normalize("NFD", composed(name))
     return list(dict.fromkeys([name, *(form.encode(errors="surrogateescape") for form in forms)]))
+
+
+def as_json(value: Any) -> Any:
+    """The `default` of `json.dumps` for numpy's values, dates and paths."""
+    if isinstance(value, datetime.date):
+        return value.isoformat() if value == value else None  # pandas' NaT differs from itself.
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "dtype"):
+        return (value.astype("datetime64[us]") if value.dtype.kind == "M" else value).tolist()
+    raise TypeError(f"{type(value).__name__} is not a JSON value")

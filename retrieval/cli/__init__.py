@@ -25,7 +25,7 @@ from retrieval.cli import (
 )
 from retrieval.cli.output import ERROR, MessageHandler, note
 from retrieval.cli.passwords import withhold_url
-from retrieval.errors import RetrievalError, cause_of
+from retrieval.errors import RetrievalError, cause_of, naming_flags
 
 app = typer.Typer(
     help="Find where a picture, a crop or a phone shot appears in a collection.\n\n"
@@ -40,6 +40,7 @@ for commands in ingest, search, duplicates, maintenance, regions, evaluate, show
 app.add_typer(db.app, name="db")
 
 
+@naming_flags()
 def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit status."""
     log, handler = logging.getLogger("retrieval"), MessageHandler()

@@ -12,15 +12,8 @@ from retrieval.cli.output import (
     print_paths,
     print_table,
 )
-from retrieval.results import Answer, Status
+from retrieval.results import EVIDENCE_COLUMNS, Answer, Status
 
-Searched = tuple[str | bytes | int, Answer]
-"""A query as it was given, and its answer."""
-
-EVIDENCE_COLUMNS = (
-    "relation", "sim", "inliers", "mirrored", "rotation", "scale",
-    "query_coverage", "image_coverage", "outline",
-)  # fmt: skip
 _CSV_COLUMNS = (
     "query", "status", "rank", "id", "path", "score", "match",
     *EVIDENCE_COLUMNS, "metadata", "message", "objects",
@@ -54,9 +47,9 @@ def outline_text(outline: list[list[float]]) -> str:
 
 
 def _csv_rows(answer: Answer) -> list[Any]:
-    head = {"query": answer.query, "status": answer.status, "message": answer.message}
-    results = [{"rank": rank} | result.to_dict() for rank, result in enumerate(answer.results, 1)]
-    return [[(head | result).get(name) for name in _CSV_COLUMNS] for result in results or [{}]]
+    from retrieval.records import rows_of
+
+    return [[row.get(name) for name in _CSV_COLUMNS] for row in rows_of(answer)]
 
 
 def _print_table(answer: Answer, is_first: bool) -> None:

@@ -7,7 +7,6 @@ import typer
 
 from retrieval.cli.options import CollectionOption, DbOption, open_collection
 from retrieval.cli.output import counted, note, print_line
-from retrieval.errors import RetrievalError
 
 app = typer.Typer(
     help="Reach, describe, share, distribute, stop, upgrade, back up and restore the database.",
@@ -25,7 +24,7 @@ def url(db: DbOption = None, collection: CollectionOption = None) -> None:
     Example: psql "$(retrieval db url)"
     """
     with open_collection(db, collection) as pictures:
-        print_line(pictures.database.url)
+        print_line(pictures.url())
 
 
 @app.command(context_settings={"ignore_unknown_options": True})
@@ -38,9 +37,7 @@ def shell(
 
     Example: retrieval db shell -c 'SELECT count(*) FROM images'
     """
-    from retrieval.store.admin.shell import become_psql
-
-    become_psql(open_collection(db, collection).database, arguments or [])
+    open_collection(db, collection).become_psql(arguments or [])
 
 
 @app.command("schema")
@@ -49,11 +46,25 @@ def describe(db: DbOption = None, collection: CollectionOption = None) -> None:
 
     Example: retrieval db schema | less
     """
-    from retrieval.store.admin.manual import manual
-
-    with open_collection(db, collection) as pictures, pictures.connection() as connection:
-        for line in manual(connection):
+    with open_collection(db, collection) as pictures:
+        for line in pictures.schema().split("\n"):
             print_line(line)
+
+
+@app.command()
+def example(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None,
+    db: Annotated[str | None, typer.Option(hidden=True)] = None,
+    collection: Annotated[str | None, typer.Option(hidden=True)] = None,
+) -> None:
+    """Print an example query, or list them.
+
+    Example: retrieval db example most_cropped | retrieval db shell
+    """
+    from retrieval import example_sql
+
+    for line in example_sql(name).splitlines():
+        print_line(line)
 
 
 @app.command()
@@ -68,14 +79,12 @@ def grant(
 
     Example: retrieval db grant analyst
     """
-    from retrieval.store.admin.roles import grant_reading
-
-    with open_collection(db, collection) as pictures, pictures.connection() as connection:
-        is_new = grant_reading(connection, role)
-        note(f"The role {role} can read collection {pictures.database.name}.")
-        if is_new and not pictures.database.folder:
+    with open_collection(db, collection) as pictures:
+        is_new = pictures.grant(role)
+        note(f"The role {role} can read collection {pictures.name}.")
+        if is_new and not pictures.folder:
             note("It is new and has no password: set one with \\password in `retrieval db shell`.")
-        print_line(pictures.database.url_for(role))
+        print_line(pictures.url(role))
 
 
 @app.command()
@@ -88,11 +97,9 @@ def revoke(
 
     Example: retrieval db revoke analyst
     """
-    from retrieval.store.admin.roles import revoke_reading
-
-    with open_collection(db, collection) as pictures, pictures.connection() as connection:
-        revoke_reading(connection, role)
-        note(f"The role {role} is no longer a reader of collection {pictures.database.name}.")
+    with open_collection(db, collection) as pictures:
+        pictures.revoke(role)
+        note(f"The role {role} is no longer a reader of collection {pictures.name}.")
 
 
 @app.command()
@@ -110,7 +117,7 @@ def distribute(
     with open_collection(db, collection) as pictures:
         spread = pictures.distribute(shards)
         note(
-            f"Collection {pictures.database.name} has its signatures in "
+            f"Collection {pictures.name} has its signatures in "
             f"{counted(spread.shards, 'shard')} on {counted(spread.workers, 'worker')}."
         )
 
@@ -121,12 +128,10 @@ def stop(db: DbOption = None, collection: CollectionOption = None) -> None:
 
     Example: retrieval db stop --db ~/photo-index
     """
-    from retrieval.store import server
-
-    folder = open_collection(db, collection).database.folder
-    if folder is None:
-        raise RetrievalError("--db is a URL, and only a server in a folder is ours to stop")
-    note("Stopped the server." if server.stop(folder) else f"No server is running in {folder}.")
+    pictures = open_collection(db, collection)
+    note(
+        "Stopped the server." if pictures.stop() else f"No server is running in {pictures.folder}."
+    )
 
 
 @app.command()
@@ -137,11 +142,9 @@ def upgrade(db: DbOption = None, collection: CollectionOption = None) -> None:
 
     Example: retrieval db upgrade --collection archive
     """
-    from retrieval.store import schema
-
     with open_collection(db, collection) as pictures:
-        schema.upgrade(pictures.database)
-        note(f"Collection {pictures.database.name} is up to date (schema {schema.head()}).")
+        revision = pictures.upgrade()
+        note(f"Collection {pictures.name} is up to date (schema {revision}).")
 
 
 @app.command()
@@ -155,10 +158,8 @@ def backup(
 
     Example: retrieval db backup photos.backup
     """
-    from retrieval.store.admin.backup import backup
-
     with open_collection(db, collection) as pictures:
-        images = backup(pictures.database.existing(), file, overwrite=overwrite).rows["images"]
+        images = pictures.backup(file, overwrite=overwrite)
     note(f"Saved {counted(images, 'image')} to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
 
 
@@ -175,8 +176,6 @@ def restore(
 
     Example: retrieval db restore photos.backup --db postgresql://me@server/pictures
     """
-    from retrieval.store.admin.restore import restore
-
     with open_collection(db, collection) as pictures:
-        images = restore(pictures.database, file, overwrite=overwrite).rows["images"]
-        note(f"Restored {counted(images, 'image')} as collection {pictures.database.name}.")
+        images = pictures.restore(file, overwrite=overwrite)
+        note(f"Restored {counted(images, 'image')} as collection {pictures.name}.")

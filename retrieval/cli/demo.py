@@ -42,10 +42,7 @@ def demo(
 
     Example: retrieval demo --serve
     """
-    from retrieval.demo import ROTATION, paint_album, temporary_collection
-    from retrieval.store.server import require_posix
-    from retrieval.viewing.evidence import draw_result
-    from retrieval.viewing.saving import save_drawing
+    from retrieval.demo import ROTATION, paint_album, require_posix, temporary_collection
 
     require_posix()
     say = print_line if format == Format.TABLE else note
@@ -64,8 +61,7 @@ def demo(
             raise RetrievalError(f"the search did not find {album.source}")
         for line in _explanation(album, source.evidence):
             say(line)
-        drawing = draw_result(pictures.database, str(album.query), album.query.name, None, source)
-        save_drawing(drawing, folder / "match.jpg")
+        pictures.draw(answer, source, folder / "match.jpg")
         say(f"See the match: {folder / 'match.jpg'}")
         if serve:
             pictures.find_duplicates()
@@ -88,7 +84,7 @@ def _shortened(answer: Answer) -> Answer:
 
 
 def _explanation(album: "Album", evidence: Evidence) -> list[str]:
-    from retrieval.viewing.wording import pose
+    from retrieval.wording import pose
 
     error = max(map(math.dist, album.outline, evidence.outline))
     finding = (

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from retrieval.cli.answers import EVIDENCE_COLUMNS, outline_text
+from retrieval import wording
+from retrieval.cli.answers import outline_text
 from retrieval.cli.options import (
     CollectionOption,
     DbOption,
@@ -26,11 +27,12 @@ from retrieval.cli.output import (
     progress_bar,
 )
 from retrieval.cli.search import HtmlOption
+from retrieval.results import EVIDENCE_COLUMNS
 from retrieval.settings import Relation
 
 if TYPE_CHECKING:
+    from retrieval import Group, Member, Pair
     from retrieval.collection import Collection
-    from retrieval.duplicates.groups import Group, Member, Pair
 
 _CSV_COLUMNS = ("group", "a", "b", "identical", *EVIDENCE_COLUMNS, "region")
 
@@ -95,9 +97,7 @@ def duplicates(
         groups = pictures.duplicates(relations=relation or (), dismissed=dismissed, **scope)
         _print(groups, format)
         if html:
-            from retrieval.viewing.reports import write_duplicates_report
-
-            write_duplicates_report(html, pictures.database, groups)
+            pictures.report_duplicates(groups, html)
             note(f"Wrote {html}")
     if not groups:
         note("Found no cloned areas." if within else "Found no pairs.")
@@ -172,12 +172,8 @@ def _print_group(group: "Group") -> None:
 
 
 def _relation(pair: "Pair", subject: "Member") -> str:
-    relation = pair.evidence.relation
-    if pair.identical:
-        return "identical to"
-    if relation in (Relation.INSIDE, Relation.CONTAINS):
-        return "inside" if (relation == Relation.INSIDE) == (subject == pair.a) else "contains"
-    return "same as" if relation == Relation.SAME else "shares a part with"
+    words = wording.IDENTICAL if pair.identical else wording.RELATIONS[pair.evidence.relation]
+    return words.forward if subject == pair.a else words.backward
 
 
 def _print_clones(group: "Group") -> None:

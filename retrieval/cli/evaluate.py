@@ -2,28 +2,33 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from retrieval.cli.options import DbOption, FormatOption, JobsOption
 from retrieval.cli.output import Format, print_records, progress_bar
 from retrieval.cli.paper_options import (
-    DegreeOption,
     ExtractorOption,
-    QuerySelectionOption,
     SelectionOption,
-    ThetaClassesOption,
     WordsOption,
 )
+from retrieval.cli.search_options import with_search_options
 from retrieval.errors import RetrievalError
-from retrieval.settings import Detail, PaperOptions, SearchOptions
+from retrieval.settings import Detail, SearchOptions
 
 
 def register(app: typer.Typer) -> None:
     app.command()(evaluate)
 
 
+@with_search_options(
+    "angle_tolerance",
+    "orientation_tolerance",
+    "degree",
+    "theta_classes",
+    selection="query_selection",
+)
 def evaluate(
     pictures: Annotated[
         Path, typer.Argument(help="The pictures to search in: a folder per class, unless --truth.")
@@ -55,15 +60,8 @@ def evaluate(
     extractor: ExtractorOption = None,
     words: WordsOption = None,
     selection: SelectionOption = None,
-    query_selection: QuerySelectionOption = None,
-    angle_tolerance: Annotated[
-        int, typer.Option(metavar="DEGREES", help="δa, as for search.")
-    ] = SearchOptions.angle_tolerance,
-    orientation_tolerance: Annotated[
-        int, typer.Option(metavar="DEGREES", help="δo, as for search.")
-    ] = SearchOptions.orientation_tolerance,
-    degree: DegreeOption = PaperOptions.degree,
-    theta_classes: ThetaClassesOption = PaperOptions.theta_classes,
+    *,
+    options: dict[str, Any],
     jobs: JobsOption = None,
     format: FormatOption = Format.TABLE,
     db: DbOption = None,
@@ -75,18 +73,15 @@ def evaluate(
     retrieval evaluate classes --method regions,bof --plot curves.png
     retrieval evaluate photos --queries crops --truth truth.csv
     """
-    from retrieval.evaluation import evaluating
-    from retrieval.evaluation.curves import draw_curves, require_drawable
+    import retrieval
 
     if format in (Format.PATHS, Format.PATHS0):
         raise RetrievalError(f"--format {format}: an evaluation has none; use table, jsonl or csv")
-    if plot:
-        require_drawable(plot)
     names = [
         name.strip() for given in method or [SearchOptions.method] for name in given.split(",")
     ]
     with progress_bar("Evaluating", lambda: None) as progress:
-        evaluations = evaluating.evaluate(
+        evaluations = retrieval.evaluate(
             pictures,
             list(dict.fromkeys(names)),
             queries=queries,
@@ -97,13 +92,8 @@ def evaluate(
             ingest_options={
                 "detail": detail, "extractor": extractor, "words": words, "selection": selection
             },
-            search_options={
-                "selection": query_selection,
-                "angle_tolerance": angle_tolerance,
-                "orientation_tolerance": orientation_tolerance,
-                "degree": degree,
-                "theta_classes": theta_classes,
-            },
+            search_options=options,
+            plot=plot,
             jobs=jobs,
             db=db,
             progress=progress,
@@ -112,5 +102,3 @@ def evaluate(
     if any(each.false_matches is not None for each in evaluations):
         columns.append("false_matches")
     print_records(format, columns, [{"method": e.method} | asdict(e) for e in evaluations])
-    if plot:
-        draw_curves({f"{e.method}, mAP {e.map:.3f}": e.curve for e in evaluations}, plot)

@@ -28,7 +28,7 @@ from retrieval.errors import RetrievalError
 from retrieval.settings import Detail
 
 if TYPE_CHECKING:
-    from retrieval.ingest.options import IngestReport
+    from retrieval import IngestReport
 
 
 def register(app: typer.Typer) -> None:

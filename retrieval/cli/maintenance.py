@@ -26,9 +26,8 @@ from retrieval.errors import RetrievalError
 from retrieval.settings import Detail, IndexSettings
 
 if TYPE_CHECKING:
+    from retrieval import CollectionStatus, Removal
     from retrieval.collection import Collection
-    from retrieval.ingest.removal import Removal
-    from retrieval.store.admin.status import CollectionStatus
 
 _FAILURES_SHOWN = 20
 

@@ -16,13 +16,3 @@ WordsOption = Annotated[
 SelectionOption = Annotated[
     str | None, typer.Option(metavar="STRATEGY", help=f"The triangles to store: {_SELECTIONS}.")
 ]
-QuerySelectionOption = Annotated[
-    str | None,
-    typer.Option(
-        metavar="STRATEGY", help="The query's triangles, for tsr… and psr, if not as stored."
-    ),
-]
-DegreeOption = Annotated[int, typer.Option(metavar="N", help="A polygon's corners, for psr.")]
-ThetaClassesOption = Annotated[
-    int, typer.Option(metavar="N", help="Dθ: classes of the angle in a key, for tsr.")
-]

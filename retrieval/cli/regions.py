@@ -24,7 +24,7 @@ from retrieval.cli.output import (
 from retrieval.cli.search import query_sources
 
 if TYPE_CHECKING:
-    from retrieval.search.annotation import Annotation
+    from retrieval import Annotation
 
 
 def register(app: typer.Typer) -> None:

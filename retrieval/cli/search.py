@@ -1,14 +1,14 @@
 """`retrieval search` and `retrieval compare`."""
 
-import os
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from retrieval.cli.answers import EVIDENCE_COLUMNS, Searched, outline_text, printed
+from retrieval import METHODS
+from retrieval.cli.answers import outline_text, printed
 from retrieval.cli.options import (
     CollectionOption,
     DbOption,
@@ -20,6 +20,7 @@ from retrieval.cli.output import (
     ERROR,
     NOTHING_FOUND,
     Format,
+    counted,
     note,
     print_json,
     print_line,
@@ -27,11 +28,14 @@ from retrieval.cli.output import (
     print_records,
     print_table,
 )
-from retrieval.cli.paper_options import DegreeOption, QuerySelectionOption, ThetaClassesOption
-from retrieval.errors import RetrievalError, cause_of
-from retrieval.results import Comparison, Status
-from retrieval.search.methods import METHODS, method_named
-from retrieval.settings import PaperOptions, Relation, SearchOptions, parse_box
+from retrieval.cli.search_options import with_search_options
+from retrieval.errors import Offline, RetrievalError, cause_of
+from retrieval.results import EVIDENCE_COLUMNS, Answer, Comparison, Status
+
+if TYPE_CHECKING:
+    from retrieval.collection import Collection
+
+_LONGEST_STEM = 50  # Four bytes a letter must still fit a file's name.
 
 
 def _html(path: Path | None) -> Path | None:
@@ -45,10 +49,6 @@ def _html(path: Path | None) -> Path | None:
     return path
 
 
-RegionOption = Annotated[
-    str | None,
-    typer.Option(metavar="X,Y,W,H", help="Look only for this part of the query, in its pixels."),
-]
 HtmlOption = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Write a report, with its pictures inside.", callback=_html),
@@ -60,6 +60,7 @@ def register(app: typer.Typer) -> None:
     app.command()(compare)
 
 
+@with_search_options()
 def search(
     queries: Annotated[
         list[str] | None,
@@ -68,33 +69,8 @@ def search(
     id: Annotated[
         list[int] | None, typer.Option("--id", metavar="N", help="A stored image as the query.")
     ] = None,
-    region: RegionOption = None,
-    top: Annotated[int, typer.Option(metavar="N", help="The most results a query.")] = 10,
-    candidates: Annotated[
-        bool, typer.Option("--candidates", help="Also list the unverified rest of the ranking.")
-    ] = False,
-    method: Annotated[
-        str, typer.Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.")
-    ] = SearchOptions.method,
-    where: Annotated[
-        list[str] | None,
-        typer.Option(metavar="KEY=VALUE", help="Only files with this metadata; also <, <=, >, >=."),
-    ] = None,
-    under: Annotated[
-        str | None, typer.Option(metavar="FOLDER", help="Only files in this folder or below it.")
-    ] = None,
-    relation: Annotated[
-        list[Relation] | None, typer.Option(help="Only matches with this relation.")
-    ] = None,
-    angle_tolerance: Annotated[
-        int, typer.Option(metavar="DEGREES", help="δa: how far a triangle's angles may differ.")
-    ] = SearchOptions.angle_tolerance,
-    orientation_tolerance: Annotated[
-        int, typer.Option(metavar="DEGREES", help="δo: how far its orientations may differ.")
-    ] = SearchOptions.orientation_tolerance,
-    selection: QuerySelectionOption = None,
-    degree: DegreeOption = PaperOptions.degree,
-    theta_classes: ThetaClassesOption = PaperOptions.theta_classes,
+    *,
+    options: dict[str, Any],
     draw: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Draw the evidence for each result.")
     ] = None,
@@ -114,52 +90,32 @@ def search(
     if not queries and not id:
         raise RetrievalError("name a picture, a folder, - for standard input, or --id N")
     sources: list = [*query_sources(queries or []), *(id or [])]
-    box = parse_box(region)
-    if method_named(method).symbolic:
-        from retrieval.search.scenes import each_scene
-
-        if draw or html:
-            raise RetrievalError(f"--draw and --html show pixels, and --method {method} has none")
-        sources = list(each_scene(sources))
+    method = options["method"]
+    if (draw or html) and method in METHODS and METHODS[method].symbolic:
+        raise RetrievalError(f"--draw and --html show pixels, and --method {method} has none")
     with open_collection(db, collection) as pictures:
-        answers = pictures.search_many(
-            sources,
-            jobs=jobs,
-            method=method,
-            top=top,
-            candidates=candidates,
-            region=box,
-            where=where or (),
-            under=under,
-            relations=relation or (),
-            angle_tolerance=angle_tolerance,
-            orientation_tolerance=orientation_tolerance,
-            selection=selection,
-            degree=degree,
-            theta_classes=theta_classes,
+        answers: Iterable[Answer] = printed(
+            pictures.search_many(sources, jobs=jobs, **options), format
         )
-        searches: Iterable[Searched] = zip(sources, printed(answers, format), strict=True)
         if draw:
-            from retrieval.cli.drawings import drawn
-
-            searches = drawn(searches, pictures.database, box, draw)
+            answers = _drawn(answers, pictures, draw)
         if html:
-            from retrieval.viewing.reports import write_search_report
-
-            searches = list(searches)
-            write_search_report(html, pictures.database, searches, box)
+            answers = list(answers)
+            pictures.report_searches(answers, html)
             note(f"Wrote {html}")
-        outcomes = {(answer.status, bool(answer.results)) for _, answer in searches}
+        outcomes = {(answer.status, bool(answer.results)) for answer in answers}
     if (Status.ERROR, False) in outcomes:
         raise typer.Exit(ERROR)
     if not outcomes & {(Status.MATCH, True), (Status.RANKED, True)}:
         raise typer.Exit(NOTHING_FOUND)
 
 
+@with_search_options("region")
 def compare(
     a: Annotated[str, typer.Argument(help="The picture to look for, or - for standard input.")],
     b: Annotated[str, typer.Argument(help="The picture to look in.")],
-    region: RegionOption = None,
+    *,
+    options: dict[str, Any],
     draw: Annotated[
         Path | None, typer.Option(metavar="FILE|FOLDER", help="Draw the evidence.")
     ] = None,
@@ -172,17 +128,14 @@ def compare(
     \b
     retrieval compare crop.jpg original.jpg --draw evidence.jpg
     """
-    from retrieval.search import comparison
+    import retrieval
+    from retrieval.outputs import drawing_path
 
-    first, second, box = _file(a), _file(b), parse_box(region)
-    found = comparison.compare(first, second, region=box)
+    found = retrieval.compare(_file(a), _file(b), **options)
     _print_comparison(found, format)
     if draw:
-        from retrieval.viewing.evidence import draw_comparison
-        from retrieval.viewing.saving import drawing_path, save_drawing
-
         path = drawing_path(draw, "comparison.jpg")
-        save_drawing(draw_comparison(first, second, box, found), path)
+        retrieval.draw_comparison(found, path)
         note(f"Drew {path}")
     if not found.match:
         raise typer.Exit(NOTHING_FOUND)
@@ -204,29 +157,26 @@ def _print_comparison(found: Comparison, format: Format) -> None:
         print_line(found.message or f"{found.a} does not appear in {found.b}")
 
 
-def query_sources(arguments: list[str]) -> Iterator[str | bytes]:
-    """Turn arguments into queries: a folder into its pictures' paths, and `-` into bytes."""
-    for argument in arguments:
-        if not argument:  # An unset shell variable must not mean the working folder.
-            raise RetrievalError("a path is empty")
-        if argument == "-" or not os.path.isdir(argument):
-            yield _file(argument)
-        elif paths := list(_pictures_in(argument)):
-            yield from paths
-        else:
-            raise RetrievalError(f"{argument}: the folder holds no pictures")
+def _drawn(answers: Iterable[Answer], pictures: "Collection", folder: Path) -> Iterator[Answer]:
+    """Draw each answer's results as it arrives, and pass it on."""
+    count = 0
+    for number, answer in enumerate(answers, 1):
+        stem = Path(answer.query).stem[:_LONGEST_STEM]
+        for rank, result in enumerate(answer.results, 1):
+            try:
+                pictures.draw(answer, result, folder / f"{number:03}_{stem}_{rank:02}.jpg")
+                count += 1
+            except Offline as error:
+                note(f"Not drawn: {error}")
+        yield answer
+    note(f"Drew {counted(count, 'picture')} in {folder}")
 
 
-def _pictures_in(folder: str) -> Iterator[str]:
-    """A pipe or a device is never opened. An unreadable file is left for the search to report."""
-    from retrieval.pictures.discovery import Skipped, absolute, find_pictures
-
-    for found in find_pictures([folder]):
-        path = str(folder / found.path.relative_to(absolute(folder)))
-        if isinstance(found, Skipped) and found.is_special:
-            note(f"Skipped {path}: {found.reason}")
-        else:
-            yield path
+def query_sources(arguments: list[str]) -> list[str | bytes]:
+    """The arguments, with the bytes of standard input in place of `-`."""
+    if "" in arguments:  # An unset shell variable must not mean the working folder.
+        raise RetrievalError("a path is empty")
+    return [_file(argument) for argument in arguments]
 
 
 def _file(argument: str) -> str | bytes:

@@ -25,10 +25,9 @@ def show(
 
     Example: retrieval show 17 --draw anatomy.png
     """
-    from retrieval.viewing.anatomy import draw_anatomy
-    from retrieval.viewing.saving import drawing_path, save_drawing
+    from retrieval.outputs import drawing_path
 
     path = drawing_path(draw, f"image-{id}.jpg")
     with open_collection(db, collection) as pictures:
-        save_drawing(draw_anatomy(pictures.searcher.database, id), path)
+        pictures.show(id, path)
     print_paths([str(path)])

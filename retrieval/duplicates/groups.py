@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from retrieval.results import Evidence
+from retrieval.results import Evidence, Pictured
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Pair:
+class Pair(Pictured):
     """`a` appears in `b`. Between two subsets, `a` is from the first."""
 
     a: Member
@@ -47,7 +47,7 @@ class Pair:
 
 
 @dataclass(frozen=True)
-class Group:
+class Group(Pictured):
     """Files that come from one picture, or else a lone pair that shares a small part."""
 
     number: int | None

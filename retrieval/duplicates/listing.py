@@ -12,7 +12,7 @@ from retrieval.duplicates.groups import Group, Member, Pair
 from retrieval.duplicates.linking import linked_sets
 from retrieval.duplicates.members import Files
 from retrieval.duplicates.scope import Scope
-from retrieval.results import Evidence
+from retrieval.results import Evidence, Pictured
 from retrieval.settings import Relation
 from retrieval.store.database import Database
 from retrieval.store.files.rows import images_with_copies
@@ -42,7 +42,7 @@ class _Outline:
         return len(self.image_ids) + sum(self.copies.values())
 
 
-class Groups(Sequence[Group]):
+class Groups(Sequence[Group], Pictured):
     """The largest group first, and lone pairs last. Each is read when it is asked for."""
 
     def __init__(

@@ -3,12 +3,14 @@
 import logging
 import secrets
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from retrieval.arguments import public, several
+from retrieval.arguments import search_options as options_from
 from retrieval.errors import RetrievalError
 from retrieval.evaluation.measures import Quality
 from retrieval.evaluation.questions import Question, by_class, by_truth, sampled
@@ -34,9 +36,10 @@ class Evaluation(Quality):
     """The share of queries with no right answer that got a verified match, where that applies."""
 
 
+@public
 def evaluate(
     pictures: str | Path,
-    methods: Sequence[str] = (SearchOptions.method,),
+    methods: str | Iterable[str] = (SearchOptions.method,),
     *,
     queries: str | Path | None = None,
     truth: str | Path | None = None,
@@ -45,6 +48,7 @@ def evaluate(
     sample: int | None = None,
     ingest_options: Mapping[str, Any] | None = None,
     search_options: Mapping[str, Any] | None = None,
+    plot: str | Path | None = None,
     jobs: int | None = None,
     db: str | Path | None = None,
     progress: Callable[[int], object] | None = None,
@@ -53,13 +57,18 @@ def evaluate(
 
     The right answers are those that the file `truth` names, or else those in the query's class.
     Precision and recall are of the first `top`. The options are fields of `IngestOptions` and
-    `SearchOptions`.
+    `SearchOptions`. `plot` is a PNG, SVG or PDF file to draw the curves in.
     """
+    methods = several(methods)
+    if plot:
+        from retrieval.evaluation.curves import draw_curves, require_drawable
+
+        require_drawable(Path(plot))
     for name, value in {"top": top, "depth": depth, "sample": sample}.items():
         if value is not None and value < 1:
             raise RetrievalError(f"--{name} must be at least 1, not {value}")
     how = IngestOptions(**{"jobs": jobs, **(ingest_options or {})})
-    options = SearchOptions.of(**{"top": max(depth, top), **(search_options or {})})
+    options = options_from({"top": max(depth, top), **(search_options or {})})
     for method in methods:
         method_named(method).require(how.settings(), default_indexes(how.settings()))
     folders = Path(pictures), Path(queries) if queries else None
@@ -69,10 +78,13 @@ def evaluate(
         unreadable = ingest(database, [pictures], how, progress).failed
         questions = sampled(_without(unreadable, questions), sample)
         searcher = Searcher(database)
-        return [
+        evaluations = [
             measure(searcher, questions, replace(options, method=method), top, jobs, progress)
             for method in methods
         ]
+    if plot:
+        draw_curves({f"{e.method}, mAP {e.map:.3f}": e.curve for e in evaluations}, Path(plot))
+    return evaluations
 
 
 def measure(

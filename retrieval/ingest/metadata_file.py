@@ -1,11 +1,11 @@
-"""The file behind `ingest --metadata`: CSV, JSON Lines or a JSON array, keyed by path."""
+"""Metadata by path: a CSV, JSON Lines or JSON file, or a table in memory."""
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from retrieval.errors import RetrievalError
 from retrieval.readers.notations import standardise
@@ -19,9 +19,27 @@ from retrieval.readers.spreadsheets import (
     read_text,
     without_repeats,
 )
-from retrieval.text import is_storable
+from retrieval.text import as_json, is_storable
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+
+
+class DataFrame(Protocol):
+    """What is used of one, since pandas need not be installed."""
+
+    @property
+    def index(self) -> Any: ...
+
+    def to_dict(self, orient: Any) -> Any: ...
+
+
+GivenMetadata = (
+    str
+    | os.PathLike[str]
+    | Mapping[Any, Mapping[str, Any]]
+    | Iterable[Mapping[str, Any]]
+    | DataFrame
+)
 
 
 @dataclass(frozen=True)
@@ -33,13 +51,25 @@ class MetadataRow:
     """By lower-case key, without blanks. Text from CSV; any value from JSON."""
 
 
-def read_metadata(file: Path, roots: Iterable[Path] = ()) -> list[MetadataRow]:
+def name_of_metadata(given: GivenMetadata) -> str:
+    """What messages call it."""
+    return os.fspath(given) if isinstance(given, str | os.PathLike) else "metadata"
+
+
+def read_metadata(given: GivenMetadata | None, roots: Iterable[Path] = ()) -> list[MetadataRow]:
     """One row for each path, merging rows that repeat a path without contradicting each other.
 
-    A relative path is looked for beside `file`, then in `roots`, then in the working folder.
+    A relative path is looked for beside the file, then in `roots`, then in the working folder.
     One that is in several of `roots` is refused.
     """
-    if file.suffix.lower() in _JSON_SUFFIXES:
+    if given is None or (isinstance(given, str) and not given):
+        return []
+    file = Path(name_of_metadata(given))
+    beside = [file.parent]
+    if not isinstance(given, str | os.PathLike):
+        entries, beside = list(_read_records(given)), []
+        standardise(file, {line: values for line, _, values in entries})
+    elif file.suffix.lower() in _JSON_SUFFIXES:
         entries = list(_read_json_lines(file))
         standardise(file, {line: values for line, _, values in entries})
     else:
@@ -51,7 +81,7 @@ def read_metadata(file: Path, roots: Iterable[Path] = ()) -> list[MetadataRow]:
     rows: dict[Path, MetadataRow] = {}
     for line, written, values in entries:
         with blaming(f"{file}, line {line}"):
-            path = locate(written, [file.parent], folders, [Path()])
+            path = locate(written, beside, folders, [Path()])
         row = rows.setdefault(path, MetadataRow(path, line, {}))
         for key, value in values.items():
             if row.values.setdefault(key, value) != value:
@@ -60,6 +90,30 @@ def read_metadata(file: Path, roots: Iterable[Path] = ()) -> list[MetadataRow]:
                     f"with another {key!r}"
                 )
     return list(rows.values())
+
+
+def _read_records(table: Any) -> Iterator[tuple[int, str, dict[str, Any]]]:
+    """Each row counts as a line. A DataFrame without a column of paths has them as its index."""
+    try:
+        if isinstance(table, Mapping):
+            records = [{**values, "path": path} for path, values in table.items()]
+        elif hasattr(table, "columns"):
+            records = table.to_dict("records")
+            if not name_among([column_name(str(name)) for name in table.columns]):
+                records = [
+                    row | {"path": path} for path, row in zip(table.index, records, strict=True)
+                ]
+        else:
+            records = list(table)
+    except TypeError:
+        raise RetrievalError(
+            "metadata takes a file, a DataFrame, a dict of dicts by path or a list of dicts"
+        ) from None
+    for line, record in enumerate(records, start=1):
+        try:
+            yield line, *_parse_entry(json.dumps(record, default=as_json))
+        except (TypeError, ValueError, RecursionError) as error:
+            raise RetrievalError(f"metadata, line {line}: {error}") from None
 
 
 def _read_json_lines(file: Path) -> Iterator[tuple[int, str, dict[str, Any]]]:

@@ -12,7 +12,7 @@ from retrieval.indexes.index import Subject
 from retrieval.indexes.layout.rows import Labels
 from retrieval.ingest.creation import open_recipe
 from retrieval.ingest.describing import describe, write_descriptions
-from retrieval.ingest.metadata_file import read_metadata
+from retrieval.ingest.metadata_file import name_of_metadata, read_metadata
 from retrieval.ingest.options import IngestOptions, IngestReport, checked_tags
 from retrieval.ingest.removal import drop_images_without_files
 from retrieval.pictures.discovery import absolute
@@ -81,11 +81,11 @@ def _tags(
     scenes: dict[Location, Scene], roots: list[Path], options: IngestOptions, report: IngestReport
 ) -> dict[Location, Metadata]:
     tags = dict.fromkeys(scenes, checked_tags(options.tags))
-    if options.metadata:
-        sheet = Path(options.metadata)
+    if options.metadata is not None:
+        sheet = Path(name_of_metadata(options.metadata))
         places = [sheet.parent], roots, [Path()]
         by_path = {locate(scene.name, *places): location for location, scene in scenes.items()}
-        for row in read_metadata(sheet, roots):
+        for row in read_metadata(options.metadata, roots):
             location = by_path.get(row.path, location_of(row.path))
             if location in tags:
                 tags[location] = tags[location] | row.values

@@ -10,7 +10,7 @@ from typing import Any
 
 from retrieval.errors import RetrievalError
 from retrieval.settings import Detail, Extractor, IndexSettings
-from retrieval.text import is_storable
+from retrieval.text import as_json, is_storable
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class IngestOptions:
     """For a new collection. An existing one keeps its own, and refuses another."""
     tags: Mapping[str, Any] = field(default_factory=dict)
     """Metadata for every file, added to what each has."""
-    metadata: str | Path | None = None
-    """A CSV or JSON file of metadata by path. Its values override `tags`."""
+    metadata: Any = None
+    """Metadata by path, in any form that `read_metadata` takes. Its values override `tags`."""
     exclude: tuple[str, ...] = ()
     """Shell patterns for names or paths to leave out."""
     shard: str = "1/1"
@@ -96,7 +96,7 @@ def checked_tags(tags: Mapping[str, Any]) -> dict[str, Any]:
         if not isinstance(key, str) or not key.strip() or re.search("[=<>]", key):
             raise RetrievalError(f"tag {key!r}: a key is text, without = < or >")
         try:
-            value = json.loads(json.dumps(value, allow_nan=False))
+            value = json.loads(json.dumps(value, allow_nan=False, default=as_json))
         except (TypeError, ValueError) as error:
             raise RetrievalError(f"tag {key!r} is not valid text or JSON: {error}") from error
         if not is_storable([key, value]):

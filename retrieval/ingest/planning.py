@@ -15,7 +15,7 @@ import PIL
 from psycopg import Connection
 
 from retrieval.errors import RetrievalError
-from retrieval.ingest.metadata_file import read_metadata
+from retrieval.ingest.metadata_file import name_of_metadata, read_metadata
 from retrieval.ingest.mounts import listed_mount_points
 from retrieval.ingest.options import IngestOptions, IngestReport, Shard, checked_tags
 from retrieval.pictures.discovery import Found, Skipped, absolute, find_pictures
@@ -58,7 +58,24 @@ def _decoders() -> str:
     return ", ".join([f"retrieval {version('retrieval')}", f"Pillow {PIL.__version__}", *plugins])
 
 
-class Plan:
+class Work:
+    """What the pipeline reports to."""
+
+    volume = 0
+
+    def __init__(self, progress: Callable[[int], object]) -> None:
+        self.report = IngestReport()
+        self.progress = progress
+
+    def fail(self, failure: Failure) -> None:
+        log.warning("Skipped %s: %s", failure.path, failure.reason)
+        self.report.failed[failure.path] = failure.reason
+
+    def roots_above(self, files: Iterable[Path]) -> set[Location]:
+        return set()
+
+
+class Plan(Work):
     """The work of one ingest. Making it checks the arguments, and touches no database."""
 
     def __init__(
@@ -67,8 +84,7 @@ class Plan:
         options: IngestOptions,
         progress: Callable[[int], object],
     ) -> None:
-        self.report = IngestReport()
-        self.progress = progress
+        super().__init__(progress)
         self.volume = time.time_ns()
         """For the files that it finds new, until they are seen together with older ones."""
         self._paths = self._existing(paths)
@@ -80,7 +96,7 @@ class Plan:
         self._options = options
         self._shard = Shard.parse(options.shard)
         self._tags = checked_tags(options.tags)
-        rows = read_metadata(Path(options.metadata), self._paths) if options.metadata else []
+        rows = read_metadata(options.metadata, self._paths)
         self._unused_rows = {location_of(row.path): row for row in rows}
 
     def tasks(self, database: Database) -> Iterator[Task]:
@@ -101,10 +117,6 @@ class Plan:
     def merge_volumes(self, connection: Connection) -> None:
         """After the walk: join the new files to those that they were seen with."""
         Roots(connection).merge_volumes(map(location_of, self._folders))
-
-    def fail(self, failure: Failure) -> None:
-        log.warning("Skipped %s: %s", failure.path, failure.reason)
-        self.report.failed[failure.path] = failure.reason
 
     def forget_past_failures(self, connection: Connection) -> None:
         """After the walk: what it passed without failing has been mended, deleted or excluded."""
@@ -191,7 +203,7 @@ class Plan:
                         retagged |= _new_tags(stored[location], row.values)
                     else:
                         self.report.unmatched_rows.append(row.line)
-                        sheet = self._options.metadata
+                        sheet = name_of_metadata(self._options.metadata)
                         log.warning("%s, line %d: %s matches no file", sheet, row.line, row.path)
                 add_tags(connection, retagged)
             self.report.retagged += len(retagged)

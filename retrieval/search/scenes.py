@@ -27,9 +27,7 @@ def only_scene(source: "Source") -> Scene:
     """The objects of a file that describes one image. Raises RetrievalError for any other."""
     scenes = _scenes(source)
     if len(scenes) > 1:
-        raise RetrievalError(
-            f"it has {len(scenes)} images; pass `each_scene([file])` to `search_many`"
-        )
+        raise RetrievalError(f"it has {len(scenes)} images; `search_many` answers each of them")
     return scenes[0]
 
 
@@ -37,7 +35,7 @@ def _scenes(source: "Source") -> list[Scene]:
     if isinstance(source, Scene):
         return [source]
     if not isinstance(source, str | os.PathLike) or Path(source).suffix.lower() in PICTURE_SUFFIXES:
-        raise RetrievalError("--method layout takes --id N, or a CSV or COCO JSON file of objects")
+        raise RetrievalError("--method layout takes an id, or a CSV or COCO JSON file of objects")
     name, file = os.fspath(source), Path(source)
     try:
         scenes = read_scenes(file)

@@ -1,11 +1,13 @@
 """What every method shares: opening the query, one snapshot, filters, files and the outcome."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from psycopg import Connection
 
-from retrieval.errors import RetrievalError
+from retrieval.errors import BadQuery, RetrievalError
 from retrieval.indexes.query import (
     Query,
     Search,
@@ -29,10 +31,6 @@ from retrieval.store.snapshots import snapshot
 from retrieval.workers import one_thread_per_call, ordered_map, worker_count
 
 
-class BadQuery(RetrievalError):
-    """A fault of one query, which need not stop the others."""
-
-
 class Searcher:
     """Answers queries on one collection. Threads may share it."""
 
@@ -42,19 +40,29 @@ class Searcher:
 
     def search(self, source: Source, options: SearchOptions) -> Answer:
         """The answer to one query. Raises BadQuery if it cannot be read."""
-        return self._answer(as_source(source), options, {})
+        source = as_source(source)
+        return replace(self._answer(source, options, {}), source=source, region=options.region)
 
     def search_many(
-        self, sources: Iterable[Source], options: SearchOptions, jobs: int | None = None
+        self,
+        sources: Iterable[Source],
+        options: SearchOptions,
+        jobs: int | None = None,
+        keep_pictures: bool = False,
     ) -> Iterator[Answer]:
-        """Answers in the order given. A query that cannot be read gets the status `error`."""
+        """Answers in the order given. A query that cannot be read gets the status `error`.
+
+        An answer holds its query's bytes or pixels only with `keep_pictures`.
+        """
         cache: dict[Any, Any] = {}
 
         def answer(source: Source) -> Answer:
             try:
-                return self._answer(source, options, cache)
+                found = self._answer(source, options, cache)
             except BadQuery as error:
-                return Answer(name_of(source), Status.ERROR, message=str(error))
+                found = Answer(name_of(source), Status.ERROR, message=str(error))
+            is_kept = keep_pictures or not isinstance(source, bytes | np.ndarray)
+            return replace(found, source=source if is_kept else None, region=options.region)
 
         threads = worker_count(jobs)
         with one_thread_per_call():

@@ -6,28 +6,26 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from retrieval import wording
 from retrieval.features.views import Box
 from retrieval.pictures.drawing import ACCENT, WHITE, Panel, corners_of, hue, sheet
-from retrieval.results import Comparison, Evidence, Result
+from retrieval.results import Answer, Comparison, Evidence, Result
 from retrieval.store.database import Database
 from retrieval.store.snapshots import snapshot
-from retrieval.viewing import wording
 from retrieval.viewing.correspondence import compared_triangles, matched_triangles, stored_triangles
 from retrieval.viewing.originals import picture_of
 
 _MOST_REGIONS = 6
 
 
-def draw_result(
-    database: Database, source: str | bytes | int, name: str, region: Box | None, result: Result
-) -> Image.Image:
-    picture = picture_of(source, database)
-    query = Panel(picture, f"Query: {name}")
+def draw_result(database: Database, answer: Answer, result: Result) -> Image.Image:
+    picture = picture_of(answer.source, database)
+    query = Panel(picture, f"Query: {answer.query}")
     image = Panel(picture_of(result.id, database), f"{result.path} · id {result.id}")
     if result.evidence:
         with database.connection() as connection, snapshot(connection):
             triangles = stored_triangles(connection, result.id)
-        box = region or (0, 0, picture.width, picture.height)
+        box = answer.region or (0, 0, picture.width, picture.height)
         _mark_match(query, image, box, result.evidence, triangles)
     else:
         _mark_regions(query, image, result.details.get("regions", []))

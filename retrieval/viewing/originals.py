@@ -3,8 +3,10 @@
 import os
 from pathlib import Path
 
-from retrieval.errors import RetrievalError, cause_of
-from retrieval.pictures.decoding import Picture, decode
+import numpy as np
+
+from retrieval.errors import NotFound, Offline, cause_of
+from retrieval.pictures.decoding import Picture, decode, from_array
 from retrieval.pictures.reading import read_file, read_intact
 from retrieval.store.browsing import content_hash
 from retrieval.store.database import Database
@@ -12,21 +14,12 @@ from retrieval.store.files.rows import rows_of
 from retrieval.store.recipe import load_recipe
 
 
-class NoSuchImage(RetrievalError):
-    def __init__(self, image_id: int) -> None:
-        super().__init__(f"id {image_id}: the collection has no such image")
-
-
-class Offline(RetrievalError):
-    """No file holds the image now. It can still be searched, but not shown."""
-
-
 def original(database: Database, image_id: int) -> bytes:
     """The very bytes that were ingested: whatever has since taken a file's place is not shown."""
     with database.connection() as connection:
         load_recipe(connection)
         if not (expected := content_hash(connection, image_id)):
-            raise NoSuchImage(image_id)
+            raise NotFound(f"id {image_id}: the collection has no such image")
         files = [row for row in rows_of(connection, [image_id])[image_id] if row.is_on_disk]
     if not files:
         raise Offline(f"id {image_id} was added without a file, so there is no picture to show")
@@ -38,15 +31,16 @@ def original(database: Database, image_id: int) -> bytes:
     )
 
 
-def picture_of(
-    source: str | bytes | int, database: Database | None = None, pixels: int = 600_000
-) -> Picture:
-    """A path, a file's bytes or a stored id, decoded for showing at about this area."""
-    if isinstance(source, int):
-        assert database
+def picture_of(source: object, database: Database | None = None, pixels: int = 600_000) -> Picture:
+    """A path, a file's bytes, an array or a stored id, decoded for showing at about this area."""
+    if isinstance(source, int) and database:
         return decode(original(database, source), pixels)
     if isinstance(source, bytes):
         return decode(source, pixels)
+    if isinstance(source, np.ndarray):
+        return from_array(source)
+    if not isinstance(source, str | os.PathLike):
+        raise Offline("the answer holds no picture of its query; give the queries as a list")
     if Path(source).is_fifo():
         raise Offline(f"{source}: a pipe cannot be read again; give it as - on standard input")
     try:

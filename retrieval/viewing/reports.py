@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import jinja2
 
+from retrieval import wording
 from retrieval.duplicates.groups import Group, Member
 from retrieval.errors import RetrievalError
 from retrieval.features.views import Box
@@ -17,21 +18,20 @@ from retrieval.results import Answer
 from retrieval.settings import Relation
 from retrieval.store.database import Database
 from retrieval.store.files.locations import readable
-from retrieval.viewing import wording
 from retrieval.viewing.originals import picture_of
 
 _SIDE = 560
 _MOST_PICTURES = 48  # of one group. The rest are only named.
 
-_templates = jinja2.Environment(
+templates = jinja2.Environment(
     loader=jinja2.PackageLoader("retrieval.viewing"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters["readable"] = readable
-_templates.filters["name"] = lambda path: readable(Path(path).name)
+templates.filters["readable"] = readable
+templates.filters["name"] = lambda path: readable(Path(path).name)
 
 
 class Thumbnail(NamedTuple):
@@ -41,22 +41,20 @@ class Thumbnail(NamedTuple):
     height: int
 
 
-def write_search_report(
-    path: Path,
-    database: Database,
-    searches: Iterable[tuple[str | bytes | int, Answer]],
-    region: Box | None,
-) -> None:
-    outlines = [corners_of(region).tolist()] if region else []
-    _write(path, database, "search.html", searches=searches, query_outlines=outlines)
+def write_search_report(path: Path, database: Database, answers: Iterable[Answer]) -> None:
+    _write(path, database, "search.html", answers=answers, box_outlines=box_outlines)
+
+
+def box_outlines(region: Box | None) -> list[list[list[float]]]:
+    return [corners_of(region).tolist()] if region else []
 
 
 def write_duplicates_report(path: Path, database: Database, groups: Iterable[Group]) -> None:
-    values = {"groups": groups, "outlines": _reused_parts, "most_pictures": _MOST_PICTURES}
+    values = {"groups": groups, "outlines": reused_parts, "most_pictures": _MOST_PICTURES}
     _write(path, database, "duplicates.html", **values)
 
 
-def _reused_parts(group: Group, member: Member) -> list[list[list[float]]]:
+def reused_parts(group: Group, member: Member) -> list[list[list[float]]]:
     """Outlines of where other members lie in this one, and of both places of a cloned area."""
     pairs = [pair for pair in group.pairs if pair.b == member]
     whole = (Relation.SAME, Relation.CONTAINS)
@@ -70,14 +68,14 @@ def _reused_parts(group: Group, member: Member) -> list[list[list[float]]]:
 
 def _write(path: Path, database: Database, template: str, **values: Any) -> None:
     """Written as it is rendered, so that only one picture is in memory at a time."""
-    page = _templates.get_template(template).stream(
-        thumbnail=partial(_thumbnail, database), wording=wording, **values
+    page = templates.get_template(template).stream(
+        thumbnail=partial(thumbnail, database), wording=wording, **values
     )
     with REPORT.writing(path) as file:
         page.dump(file, "utf-8")
 
 
-def _thumbnail(database: Database, source: str | bytes | int) -> Thumbnail | None:
+def thumbnail(database: Database | None, source: object) -> Thumbnail | None:
     try:
         picture = picture_of(source, database, _SIDE**2)
     except RetrievalError:

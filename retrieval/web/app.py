@@ -1,5 +1,6 @@
 """The application: the routes and the page, behind the guard."""
 
+import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -7,9 +8,10 @@ from pathlib import Path
 from anyio import to_thread
 from fastapi import FastAPI
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
-from starlette.responses import FileResponse
+from starlette.responses import FileResponse, Response
 from starlette.staticfiles import StaticFiles
 
+from retrieval import wording
 from retrieval.collection import Collection
 from retrieval.web import duplicates, images, searching, shapes
 from retrieval.web.guard import MAX_UPLOAD_BYTES, Guard
@@ -32,6 +34,7 @@ def make_app(collection: Collection, token: str) -> FastAPI:
     app.state.collection = collection
     for routes in searching, images, duplicates:
         app.include_router(routes.router, prefix="/api")
+    app.add_route("/static/js/relations.js", _relations_script, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.add_route(
         "/", lambda request: FileResponse(_STATIC / "index.html"), include_in_schema=False
@@ -45,6 +48,17 @@ def make_app(collection: Collection, token: str) -> FastAPI:
     description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     description["security"] = [{"token": []}]
     return app
+
+
+def _relations_script(request: object) -> Response:
+    """The page takes its words for relations from the same table as the reports."""
+    words = {
+        "RELATIONS": {name: each._asdict() for name, each in wording.RELATIONS.items()},
+        "IDENTICAL": wording.IDENTICAL._asdict(),
+        "UNVERIFIED": wording.UNVERIFIED,
+    }
+    lines = (f"export const {name} = {json.dumps(value)};\n" for name, value in words.items())
+    return Response("".join(lines), media_type="text/javascript")
 
 
 @asynccontextmanager

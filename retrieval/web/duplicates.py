@@ -3,13 +3,9 @@
 import os
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query
+from fastapi import APIRouter, Query
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
-from retrieval.store.pairs.matches import MatchKey, read_matches
-from retrieval.store.recipe import load_recipe
-from retrieval.store.snapshots import snapshot
-from retrieval.viewing.correspondence import points_record, stored_triangles
 from retrieval.web import shapes
 from retrieval.web.parameters import Id, Served, Where
 from retrieval.web.replies import Json
@@ -53,13 +49,8 @@ def duplicates(
 @router.get("/{a_id}/{b_id}", response_model=shapes.Evidence)
 def pair(collection: Served, a_id: Id, b_id: Id) -> Json:
     """The stored evidence for a pair of different images, with its points and triangles."""
-    key = MatchKey(a_id, b_id)
-    with collection.searcher.database.connection() as connection, snapshot(connection):
-        load_recipe(connection)
-        if not (match := read_matches(connection, [key]).get(key)):
-            raise HTTPException(404, f"ids {a_id} and {b_id} are not a pair on record")
-        triangles = stored_triangles(connection, b_id)
-    return Json(match.evidence.to_dict() | points_record(match.evidence, triangles))
+    evidence = collection.evidence(a_id, b_id)
+    return Json(evidence.to_dict() | collection.correspondence(evidence, b_id))
 
 
 @router.post("/dismiss", status_code=204)

@@ -9,8 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
-from retrieval.errors import RetrievalError
-from retrieval.viewing.originals import NoSuchImage, Offline
+from retrieval.errors import NotFound, Offline, RetrievalError
 
 
 class Json(JSONResponse):
@@ -30,7 +29,7 @@ def explain_failures(app: FastAPI) -> None:
     async def refused(request: Request, error: RetrievalError) -> Json:
         if isinstance(error.__context__, psycopg.OperationalError):
             return failure(503, str(error))
-        statuses = {NoSuchImage: 404, Offline: 410}
+        statuses = {NotFound: 404, Offline: 410}
         return failure(statuses.get(type(error), 400), str(error))
 
     @app.exception_handler(RequestValidationError)

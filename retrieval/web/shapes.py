@@ -1,11 +1,19 @@
-"""The JSON that the API returns, for its OpenAPI description. Tests hold the routes to it."""
+"""The JSON that the API returns, for its OpenAPI description. Tests hold the routes to it.
 
+The shapes are made from the result types, and name only what their `to_dict` changes.
+"""
+
+# mypy: disable-error-code="valid-type"
+
+import ast
+import inspect
+from dataclasses import MISSING, fields
+from itertools import pairwise
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from retrieval.results import Status
-from retrieval.settings import Relation
+import retrieval
 
 
 class Shape(BaseModel):
@@ -19,26 +27,31 @@ class Failure(Shape):
     """Always empty."""
 
 
-class Evidence(Shape):
-    """Present for a verified match. Coordinates are pixels of the originals."""
+def _shape(kind: type, base: Any = Shape, /, optional: bool = False, **changed: Any) -> Any:
+    """The model of a dataclass. `changed` adds or replaces fields, and None leaves one out."""
+    notes, own = _attribute_docstrings(kind), {}
+    for each in fields(kind):
+        if each.name not in changed:
+            annotation: Any = each.type
+            default = None if optional or each.default is not MISSING else ...
+            note = Field(default, description=notes.get(each.name))
+            own[each.name] = annotation | None if optional else annotation, note
+    added = {name: each for name, each in changed.items() if each is not None}
+    return create_model(kind.__name__, __base__=base, __doc__=kind.__doc__, **own, **added)
 
-    relation: Relation | None = None
-    sim: float | None = None
-    inliers: int | None = None
-    mirrored: bool | None = None
-    rotation: float | None = None
-    """Degrees clockwise, after mirroring."""
-    scale: float | None = None
-    outline: list[tuple[float, float]] | None = None
-    """The query's corners in the result, from top left clockwise."""
-    query_coverage: float | None = None
-    image_coverage: float | None = None
-    homography: list[tuple[float, float, float]] | None = None
-    """From the query's pixels to the result's."""
-    points: list[tuple[float, float, float, float]] | None = None
-    """On request: each verified pair, as x and y in the query and then in the result."""
-    triangles: list[tuple[int, int, int]] | None = None
-    """On request: some of the matched triangles, as rows of `points`."""
+
+def _attribute_docstrings(kind: type) -> dict[str, str]:
+    notes = {}
+    for node in ast.walk(ast.parse(inspect.getsource(kind))):
+        for statement, after in pairwise(node.body if isinstance(node, ast.ClassDef) else ()):
+            match statement, after:
+                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(note))):
+                    notes[name] = note
+    return notes
+
+
+def _optional(kind: Any, description: str) -> tuple[Any, Any]:
+    return kind | None, Field(None, description=description)
 
 
 class RegionPair(Shape):
@@ -49,76 +62,57 @@ class RegionPair(Shape):
     likeness: float
 
 
-class Result(Evidence):
-    id: int
-    path: str
-    paths: list[str]
-    score: float
-    """Higher is better."""
-    match: bool
-    metadata: dict[str, Any]
-    regions: list[RegionPair] | None = None
-    """From the method `regions`."""
-
-
-class Answer(Shape):
-    query: str
-    status: Status
-    message: str | None = None
-    results: list[Result]
-
-
-class Comparison(Evidence):
-    a: str
-    b: str
-    status: Status
-    match: bool
-    message: str | None = None
-
-
-class File(Shape):
-    path: str
-    size: int | None
-    """In bytes. Null for a picture that was added under a name."""
-    metadata: dict[str, Any]
-
-
-class Image(Shape):
-    id: int
-    width: int
-    height: int
-    files: list[File]
+Evidence = _shape(
+    retrieval.Evidence,
+    optional=True,
+    points=_optional(
+        list[tuple[float, float, float, float]],
+        "On request: each verified pair, as x and y in the query and then in the result.",
+    ),
+    triangles=_optional(
+        list[tuple[int, int, int]],
+        "On request: some of the matched triangles, as rows of `points`.",
+    ),
+)
+Result = _shape(
+    retrieval.Result,
+    Evidence,
+    evidence=None,
+    details=None,
+    path=str,
+    match=bool,
+    regions=_optional(list[RegionPair], "From the method `regions`."),
+)
+Answer = _shape(retrieval.Answer, results=list[Result], source=None, region=None)
+Comparison = _shape(
+    retrieval.Comparison, Evidence, match=bool, evidence=None, sources=None, region=None
+)
+File = _shape(retrieval.File)
+Image = _shape(retrieval.Image, files=list[File])
+Member = _shape(retrieval.Member)
+Pair = _shape(
+    retrieval.Pair,
+    Evidence,
+    a=str,
+    b=str,
+    a_id=int,
+    b_id=int,
+    identical=bool,
+    evidence=None,
+    region=None,
+)
+Group = _shape(
+    retrieval.Group, number=None, group=int | None, members=list[Member], pairs=list[Pair]
+)
+CollectionStatus = _shape(
+    retrieval.CollectionStatus, settings=dict[str, Any], built_at=str, failures=list[dict[str, str]]
+)
 
 
 class Images(Shape):
     images: list[Image]
     next: int | None
     """The `after` of the next page, if there is one."""
-
-
-class Member(File):
-    id: int
-    width: int
-    height: int
-
-
-class Pair(Evidence):
-    """`a` is the query."""
-
-    a: str
-    b: str
-    a_id: int
-    b_id: int
-    group: int | None
-    identical: bool
-
-
-class Group(Shape):
-    group: int | None
-    """Null for a lone pair that shares a small part."""
-    members: list[Member]
-    """The best original first."""
-    pairs: list[Pair]
 
 
 class Groups(Shape):
@@ -128,19 +122,3 @@ class Groups(Shape):
     """The `after` of the next page, if there is one."""
     unsearched: int
     """The number of images that `retrieval duplicates` has yet to search for."""
-
-
-class CollectionStatus(Shape):
-    database: str
-    collection: str
-    images: int
-    files: int
-    signatures: int
-    bytes: int
-    settings: dict[str, Any]
-    built_at: str
-    outdated: int
-    offline: list[str]
-    """Ingested folders that are now gone or empty."""
-    failures: list[dict[str, str]]
-    """The `path` and `reason` of each file that could not be indexed."""

@@ -114,5 +114,5 @@ def test_an_explosion_is_refused_with_its_count(selection, count):
     "text", ["", "sl", "sl:8", "sl:0px", "sl:-1x", "all:2", "best:8px", "x:1x"]
 )
 def test_a_misspelled_selection_is_refused(text):
-    with pytest.raises(RetrievalError, match="--selection"):
+    with pytest.raises(RetrievalError, match="selection"):
         Selection.parse(text)

@@ -117,5 +117,5 @@ def test_little_room_for_hits_changes_no_score_until_it_is_refused(papers, monke
 
 
 def test_verified_search_refuses_the_papers_points(papers):
-    with pytest.raises(RetrievalError, match="try --method tsr5d"):
+    with pytest.raises(RetrievalError, match="try method='tsr5d'"):
         papers.search(1)

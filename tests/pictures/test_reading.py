@@ -3,18 +3,18 @@ from pathlib import Path
 
 import pytest
 
-from retrieval.cli.search import query_sources
 from retrieval.pictures import reading
+from retrieval.pictures.given import pictures_in
 from tests.libraries import library
 
 
-def test_a_folder_of_queries_leaves_out_pipes_and_devices(tmp_path, capsys):
+def test_a_folder_of_queries_leaves_out_pipes_and_devices(tmp_path, caplog):
     library(tmp_path, [0])
     os.mkfifo(tmp_path / "pipe.jpg")
     os.mkfifo(tmp_path / "pipe.cr2")
     (tmp_path / "device.jpg").symlink_to(os.devnull)
-    assert list(query_sources([str(tmp_path)])) == [str(tmp_path / "0.jpg")]
-    assert "pipe.jpg: not a regular file" in capsys.readouterr().err
+    assert list(pictures_in(str(tmp_path))) == [str(tmp_path / "0.jpg")]
+    assert "pipe.jpg: not a regular file" in caplog.text
 
 
 def test_a_device_is_refused_even_when_it_is_named():

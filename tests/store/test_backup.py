@@ -153,9 +153,9 @@ def test_a_search_that_began_before_a_restore_ended_sees_all_of_it(source, conne
 
 
 def test_nothing_is_overwritten_unasked(source, file):
-    with pytest.raises(RetrievalError, match=r"exists.*--overwrite"):
+    with pytest.raises(RetrievalError, match=r"exists.*overwrite=True"):
         restore(source, file)
-    with pytest.raises(RetrievalError, match=r"exists.*--overwrite"):
+    with pytest.raises(RetrievalError, match=r"exists.*overwrite=True"):
         backup(source, file)
 
 

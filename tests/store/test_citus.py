@@ -124,7 +124,7 @@ def test_a_server_without_citus_is_left_as_it_was(cli, collection, tmp_path):
 
 @pytest.mark.parametrize("shards", [0, 257])
 def test_the_number_of_shards_is_checked(collection, shards):
-    with pytest.raises(RetrievalError, match="--shards is 1 to 256"):
+    with pytest.raises(RetrievalError, match="shards is 1 to 256"):
         collection.distribute(shards)
 
 

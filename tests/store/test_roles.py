@@ -59,7 +59,7 @@ def test_a_reader_can_change_nothing(reader, tmp_path):
     ):
         with pytest.raises(RetrievalError, match=r"permission denied|must be owner"):
             change()
-    with pytest.raises(RetrievalError, match="--stored"):
+    with pytest.raises(RetrievalError, match=r"duplicates\(\) lists"):
         reader.find_duplicates()
     with reader.connection() as connection, pytest.raises(RetrievalError, match="owner"):
         roles.grant_reading(connection, "friend")

@@ -10,23 +10,13 @@ from psycopg import Connection, sql
 from psycopg.rows import class_row
 from psycopg.types.json import Jsonb
 
+from retrieval.results import File
 from retrieval.store.files.filters import Filter
 from retrieval.store.files.locations import Location, readable
 from retrieval.store.recipe import sole_writer
 from retrieval.store.statements import statement
 
 Metadata = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class File:
-    """A file as results show it."""
-
-    path: str
-    """Bytes that are not UTF-8 are escaped as `os.fsdecode` does, so the path can be opened."""
-    metadata: Metadata
-    size: int | None
-    """In bytes. None if the picture was added under a name."""
 
 
 @dataclass(frozen=True, slots=True)

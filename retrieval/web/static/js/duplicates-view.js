@@ -4,18 +4,13 @@ import { get, postJson } from "./api.js";
 import { card, paged } from "./cards.js";
 import { announce, button, byId, html } from "./dom.js";
 import { failure, heading, loading, notice, withCode } from "./notices.js";
+import { IDENTICAL, RELATIONS } from "./relations.js";
 import { urlOf } from "./route.js";
 import { openViewer } from "./viewer.js";
 import { counted, nameOf, sizeOf, support } from "./wording.js";
 
 const AT_ONCE = 12;
 const MOST_GROUPS = 100;
-const LINKS = {
-  same: "is the same picture as",
-  inside: "is a part of",
-  contains: "holds",
-  shared_part: "shares a part with",
-};
 
 export async function showDuplicates(route, signal) {
   const main = byId("duplicates");
@@ -113,7 +108,7 @@ function inPages(list, values, render) {
 
 function row(pair, dismissed) {
   const [a, b] = [pair.a, pair.b].map(nameOf);
-  const relation = pair.identical ? "is identical to" : LINKS[pair.relation];
+  const relation = (pair.identical ? IDENTICAL : RELATIONS[pair.relation]).link;
   const problem = html("span", { class: "warning", role: "alert" });
   const toggle = button("", () => attempt(flip));
   const item = html(

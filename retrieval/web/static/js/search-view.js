@@ -8,7 +8,8 @@ import { failure, heading, loading, notice } from "./notices.js";
 import { boxOf, pickFile, showPanel, suggestFrom } from "./query-panel.js";
 import { change, urlOfSearchBy } from "./route.js";
 import { openViewer } from "./viewer.js";
-import { RELATIONS, counted, sizeOf, support } from "./wording.js";
+import { RELATIONS } from "./relations.js";
+import { counted, sizeOf, support } from "./wording.js";
 
 const FIRST_TOP = 24;
 const MOST_TOP = 1536;
@@ -63,7 +64,7 @@ async function search(route, signal, top) {
   const views = results.map((result) => ({ query, result }));
   const tile = (result, index) => {
     const marks = (size) => (result.match ? outline(result.outline, size) : regions(result, 1));
-    const badge = String(result.id) === id ? "The query" : RELATIONS[result.relation];
+    const badge = String(result.id) === id ? "The query" : RELATIONS[result.relation]?.badge;
     return card({ ...result, note: support(result), badge, marks }, () => openViewer(views, index));
   };
   const isFull = results.length === top && top < MOST_TOP;

@@ -6,7 +6,8 @@ import { overlay } from "./overlay.js";
 import { picture } from "./picture.js";
 import { LARGE } from "./previews.js";
 import { urlOfSearchBy } from "./route.js";
-import { RELATIONS, nameOf, percent, support, textOf } from "./wording.js";
+import { RELATIONS, UNVERIFIED } from "./relations.js";
+import { nameOf, percent, support, textOf } from "./wording.js";
 
 const dialog = byId("viewer");
 let views = [];
@@ -26,7 +27,7 @@ function show(index) {
   const {
     query,
     result,
-    summary = RELATIONS[result.relation] ?? "Ranked, not verified",
+    summary = RELATIONS[result.relation]?.badge ?? UNVERIFIED,
   } = views[current];
   const isOverlay =
     Boolean(result.outline) && byId("layout").querySelector(":checked").value === "overlay";

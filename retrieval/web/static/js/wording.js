@@ -1,12 +1,5 @@
 // Evidence in a few words.
 
-export const RELATIONS = {
-  same: "Same picture",
-  inside: "Holds the query",
-  contains: "Part of the query",
-  shared_part: "Shares a part",
-};
-
 export const nameOf = (path) => path.split("/").at(-1);
 
 export const counted = (number, noun, plural = `${noun}s`) =>

@@ -1,0 +1,111 @@
+"""Finding the duplicates in a collection, and going through them."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from retrieval.arguments import AnyPath, Progress, Where, conditions, public, search_options
+from retrieval.collection.base import Base
+from retrieval.errors import NotFound
+from retrieval.results import Evidence
+
+if TYPE_CHECKING:
+    from retrieval.duplicates.groups import Group
+    from retrieval.duplicates.listing import Groups
+    from retrieval.duplicates.scope import Scope
+
+
+class Reviewing(Base):
+    @public
+    def find_duplicates(
+        self,
+        *,
+        where: Where = None,
+        under: AnyPath | None = None,
+        against: Where = None,
+        against_under: AnyPath | None = None,
+        within: bool = False,
+        jobs: int | None = None,
+        progress: Progress | None = None,
+    ) -> int:
+        """Add the pairs of the images not yet searched for to `matches`, and count the searches.
+
+        `where` and `under` choose files, and `against` and `against_under` those to pair them
+        with. `within` looks for areas that are cloned inside one image instead.
+        """
+        from retrieval.duplicates.finding import find_duplicates
+
+        scope = _scope(where, under, against, against_under, within)
+        return find_duplicates(self.database.existing(), scope, jobs, progress)
+
+    @public
+    def unsearched(
+        self,
+        *,
+        where: Where = None,
+        under: AnyPath | None = None,
+        against: Where = None,
+        against_under: AnyPath | None = None,
+        within: bool = False,
+    ) -> int:
+        """The number of images that `find_duplicates` has yet to get through."""
+        from retrieval.duplicates.finding import count_unsearched
+
+        scope = _scope(where, under, against, against_under, within)
+        return count_unsearched(self.database.existing(), scope)
+
+    @public
+    def duplicates(
+        self,
+        *,
+        where: Where = None,
+        under: AnyPath | None = None,
+        against: Where = None,
+        against_under: AnyPath | None = None,
+        within: bool = False,
+        relations: str | Iterable[str] = (),
+        dismissed: bool = False,
+    ) -> "Groups":
+        """The groups that identical files and the pairs found so far make. It only reads."""
+        from retrieval.duplicates.listing import Groups
+
+        scope = _scope(where, under, against, against_under, within)
+        wanted = search_options({"relations": relations}).relations
+        return Groups(self.database.existing(), scope, wanted, dismissed)
+
+    @public
+    def evidence(self, a_id: int, b_id: int) -> Evidence:
+        """The stored evidence that one image appears in another. Raises NotFound without any."""
+        from retrieval.store.pairs.matches import MatchKey, read_matches
+        from retrieval.store.recipe import load_recipe
+
+        key = MatchKey(a_id, b_id)
+        with self._ready().connection() as connection:
+            load_recipe(connection)
+            if match := read_matches(connection, [key]).get(key):
+                return match.evidence
+        raise NotFound(f"ids {a_id} and {b_id} are not a pair on record")
+
+    @public
+    def dismiss(self, a: AnyPath, b: AnyPath, *, undo: bool = False) -> None:
+        """Leave two files' pair out of `duplicates`. One file twice stands for its cloned areas."""
+        from retrieval.duplicates.dismissing import dismiss
+
+        dismiss(self.database.existing(), a, b, undo)
+
+    @public
+    def report_duplicates(self, groups: "Iterable[Group]", file: AnyPath) -> None:
+        """Write groups as one HTML file, with the pictures inside."""
+        from retrieval.viewing.reports import write_duplicates_report
+
+        write_duplicates_report(Path(file), self.database.existing(), groups)
+
+
+def _scope(
+    where: Where, under: AnyPath | None, against: Where, against_under: AnyPath | None, within: bool
+) -> "Scope":
+    from retrieval.duplicates.scope import Scope
+
+    ours, theirs = (None if each is None else os.fspath(each) for each in (under, against_under))
+    return Scope(conditions(where), ours, conditions(against), theirs, within)

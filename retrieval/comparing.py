@@ -1,0 +1,43 @@
+"""The part of the Python API that needs no database: two pictures, and their drawing."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from retrieval.arguments import AnyPath, Region, box, public
+from retrieval.pictures.given import as_picture
+from retrieval.results import Comparison
+from retrieval.search import comparison
+from retrieval.settings import Detail
+
+if TYPE_CHECKING:
+    import PIL.Image
+
+    from retrieval.arguments import Picture
+
+
+@public
+def compare(
+    a: "Picture",
+    b: "Picture",
+    *,
+    region: Region = None,
+    detail: str = Detail.HIGH,
+    names: tuple[str, str] | None = None,
+) -> Comparison:
+    """Whether `a`, or its box `region`, appears in `b`. `names` are what to call the two."""
+    sources, crop = (as_picture(a), as_picture(b)), box(region)
+    found = comparison.compare(*sources, region=crop, detail=detail, names=names)
+    return replace(found, sources=sources, region=crop)
+
+
+@public
+def draw_comparison(found: Comparison, file: AnyPath | None = None) -> "PIL.Image.Image":
+    """The two pictures side by side with what matched, also saved if `file` is given."""
+    from retrieval.viewing import evidence
+    from retrieval.viewing.saving import save_drawing
+
+    drawing = evidence.draw_comparison(*found.sources, found.region, found)
+    if file is not None:
+        save_drawing(drawing, Path(file))
+    return drawing

@@ -1,0 +1,86 @@
+"""Adding pictures that are in memory to a collection."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+from retrieval.errors import RetrievalError, UnreadablePicture
+from retrieval.ingest.creation import open_recipe
+from retrieval.ingest.describing import describe, subject_of
+from retrieval.ingest.ingesting import settle, store_all
+from retrieval.ingest.named import Named, location_named
+from retrieval.ingest.options import IngestOptions, IngestReport, checked_tags
+from retrieval.ingest.planning import Work
+from retrieval.ingest.removal import drop_images_without_files
+from retrieval.ingest.writing import Entry, Outdated, write_batch
+from retrieval.store.database import Database
+from retrieval.store.files.failures import Failure
+from retrieval.store.images import ids_of
+from retrieval.workers import worker_count
+
+
+def add(
+    database: Database,
+    name: str | os.PathLike[str],
+    picture: object,
+    tags: Mapping[str, Any],
+    detail: str | None,
+) -> int:
+    """Store one picture under a name, and return its id."""
+    try:
+        named = Named.of(location_named(name), picture, tags)
+        recipe = open_recipe(database, IngestOptions(detail))
+        description = describe(subject_of(named.decoded(recipe.settings.pixels)), recipe)
+    except UnreadablePicture as error:
+        raise UnreadablePicture(f"{name}: {error}") from error
+    entry = Entry(named.location, named.hash, description, named.tags, named.embedded)
+    with database.connection() as connection:
+        try:
+            outcomes = write_batch(connection, recipe, [entry])
+        except Outdated:
+            return add(database, name, named.content, tags, detail)
+        if outcomes["replaced"]:
+            drop_images_without_files(connection)
+        return ids_of(connection, [named.hash])[named.hash]
+
+
+def add_many(
+    database: Database,
+    items: Iterable[Any],
+    tags: Mapping[str, Any],
+    detail: str | None,
+    jobs: int | None,
+    progress: Callable[[int], object] | None,
+) -> IngestReport:
+    """Store `(name, picture)` or `(name, picture, tags)` items through the pipeline of an ingest."""
+    if not isinstance(items, Iterable):
+        raise RetrievalError(f"pictures takes (name, picture) pairs, not {type(items).__name__}")
+    jobs, work = worker_count(jobs), Work(progress or (lambda pictures: None))
+    tasks = _tasks(items.items() if isinstance(items, Mapping) else items, checked_tags(tags), work)
+    store_all(database, open_recipe(database, IngestOptions(detail)), work, tasks, jobs)
+    with database.connection() as connection:
+        settle(connection, work.report, jobs)
+    return work.report
+
+
+def _tasks(items: Iterable[Any], tags: dict[str, Any], work: Work) -> Iterator[Named]:
+    seen = set()
+    for number, item in enumerate(items, 1):
+        match item:
+            case (name, picture):
+                own: Mapping[str, Any] = {}
+            case (name, picture, Mapping() as own):
+                pass
+            case _:
+                raise RetrievalError(
+                    f"item {number} of pictures is not (name, picture) or (name, picture, tags)"
+                )
+        location = location_named(name)
+        try:
+            if location in seen:  # Batches are written at once, so the later one might not win.
+                raise UnreadablePicture("the name was given twice, and the first picture is kept")
+            seen.add(location)
+            yield Named.of(location, picture, tags | checked_tags(own))
+        except UnreadablePicture as error:
+            work.fail(Failure(location, str(error)))
+            work.progress(1)

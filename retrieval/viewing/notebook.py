@@ -1,0 +1,80 @@
+"""Results as HTML for Jupyter. Pictures are read from their paths, so no database is needed."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from retrieval import wording
+from retrieval.duplicates.groups import Group, Pair
+from retrieval.results import Answer, Comparison, Evidence, Image, Result
+from retrieval.viewing.reports import box_outlines, reused_parts, templates, thumbnail
+
+# A notebook stores all that it shows.
+_MOST_CARDS = 12
+_MOST_GROUPS = 5
+
+
+class Card(NamedTuple):
+    path: str
+    caption: str
+    outlines: Sequence[Any]
+    source: object
+
+
+def html_of(shown: Any) -> str:
+    """An answer, result, comparison, image, pair, group or sequence of groups, as captioned cards."""
+    parts = list(shown[:_MOST_GROUPS]) if isinstance(shown, Sequence) else [shown]
+    return templates.get_template("notebook.html").render(
+        rows=[_row(part) for part in parts],
+        groups=len(shown) if isinstance(shown, Sequence) else None,
+        most_cards=_MOST_CARDS,
+        thumbnail=partial(thumbnail, None),
+    )
+
+
+def _row(shown: Any) -> tuple[str, list[Card]]:
+    """A heading and its cards."""
+    match shown:
+        case Answer():
+            query = Card(shown.query, "The query", box_outlines(shown.region), shown.source)
+            heading = f"{shown.query}: {shown.message or shown.status.replace('_', ' ')}"
+            has_picture = not isinstance(shown.source, int | None)
+            return heading, [query] * has_picture + [_result(each) for each in shown.results]
+        case Result():
+            return f"id {shown.id}", [_result(shown)]
+        case Comparison(evidence=evidence, sources=(a, b)):
+            figures = wording.figures(evidence) if evidence else ""
+            return wording.verdict(evidence) if evidence else shown.message or "No match", [
+                Card(shown.a, "The query", box_outlines(shown.region), a),
+                Card(shown.b, figures, _outlines(evidence), b),
+            ]
+        case Image():
+            return f"id {shown.id}", [_stored(shown.files[0].path, _size(shown), [])]
+        case Pair(a=a, b=b):
+            link = wording.link(shown.evidence, shown.identical, shown.region)
+            heading = f"{os.path.basename(a.path)} {link} {os.path.basename(b.path)}"
+            return heading, _members(Group(None, list(dict.fromkeys([a, b])), [shown]))
+    return f"Group {shown.number}" if shown.number else "A shared part", _members(shown)
+
+
+def _result(result: Result) -> Card:
+    caption = f"{wording.verdict(result.evidence)} · {wording.support(result)}"
+    return _stored(result.path, caption, _outlines(result.evidence))
+
+
+def _members(group: Group) -> list[Card]:
+    return [_stored(each.path, _size(each), reused_parts(group, each)) for each in group.members]
+
+
+def _stored(path: str, caption: str, outlines: Sequence[Any]) -> Card:
+    """A relative path is the name of a picture that has no file."""
+    return Card(path, caption, outlines, path if os.path.isabs(path) else None)
+
+
+def _outlines(evidence: Evidence | None) -> list[Any]:
+    return [evidence.outline] if evidence else []
+
+
+def _size(picture: Any) -> str:
+    return f"{picture.width} × {picture.height}"

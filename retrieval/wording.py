@@ -1,0 +1,72 @@
+"""Evidence in a few words, for the command line, drawings, reports and the page."""
+
+from typing import NamedTuple
+
+from retrieval.results import Evidence, Result
+from retrieval.settings import Relation
+
+
+class Words(NamedTuple):
+    """The ways to say that `a`, or the query, has a relation to `b`, or the result."""
+
+    badge: str
+    """On the result."""
+    sentence: str
+    link: str
+    """Between the names of `a` and `b`."""
+    forward: str
+    """The same in a table."""
+    backward: str
+    """In a table, with `b` first."""
+
+
+RELATIONS = {
+    Relation.SAME: Words(
+        "Same picture", "The same picture", "is the same picture as", "same as", "same as"
+    ),
+    Relation.INSIDE: Words(
+        "Holds the query",
+        "The query is a part of this picture",
+        "is a part of",
+        "inside",
+        "contains",
+    ),
+    Relation.CONTAINS: Words(
+        "Part of the query", "This picture is a part of the query", "holds", "contains", "inside"
+    ),
+    Relation.SHARED_PART: Words(
+        "Shares a part", "The two share a part", *["shares a part with"] * 3
+    ),
+}
+IDENTICAL = Words("Identical", "The same file", "is identical to", "identical to", "identical to")
+UNVERIFIED = "Ranked, not verified"
+
+
+def link(evidence: Evidence, identical: bool, cloned: object) -> str:
+    """The words between a pair's two names."""
+    if cloned:
+        return "has an area that is cloned within"
+    return (IDENTICAL if identical else RELATIONS[evidence.relation]).link
+
+
+def verdict(evidence: Evidence | None) -> str:
+    return RELATIONS[evidence.relation].sentence if evidence else UNVERIFIED
+
+
+def pose(evidence: Evidence) -> str:
+    """What turns the query into the result, leaving out what does not change."""
+    direction = "clockwise" if evidence.rotation > 0 else "anticlockwise"
+    steps = {
+        "mirrored": evidence.mirrored,
+        f"turned {abs(evidence.rotation):.0f}° {direction}": round(evidence.rotation),
+        f"scaled to {evidence.scale:.0%}": round(100 * evidence.scale) != 100,
+    }
+    return ", ".join(step for step, applies in steps.items() if applies) or "in the same pose"
+
+
+def figures(evidence: Evidence) -> str:
+    return f"{evidence.inliers:,} points agree · {pose(evidence)}"
+
+
+def support(result: Result) -> str:
+    return figures(result.evidence) if result.evidence else f"score {result.score:g}"
