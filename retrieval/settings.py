@@ -1,5 +1,7 @@
 """Index-time settings, which a collection stores, and query-time options, which it does not."""
 
+# ruff: noqa: RUF009
+
 import math
 import re
 from dataclasses import Field, dataclass, field, fields, replace

@@ -19,7 +19,7 @@ class Browsing(Base):
     def images(
         self, *, where: Where = None, under: AnyPath | None = None, after: int = 0
     ) -> Iterator[Image]:
-        """The images with an id above `after`, in order, each with its files that pass the filter."""
+        """The images with an id above `after`, in order, with their files that pass the filter."""
         from retrieval.store.browsing import images_after
         from retrieval.store.files.filters import Filter
 

@@ -52,7 +52,7 @@ def add_many(
     jobs: int | None,
     progress: Callable[[int], object] | None,
 ) -> IngestReport:
-    """Store `(name, picture)` or `(name, picture, tags)` items through the pipeline of an ingest."""
+    """Store `(name, picture)` or `(name, picture, tags)` items as an ingest stores files."""
     if not isinstance(items, Iterable):
         raise RetrievalError(f"pictures takes (name, picture) pairs, not {type(items).__name__}")
     jobs, work = worker_count(jobs), Work(progress or (lambda pictures: None))

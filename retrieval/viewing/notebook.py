@@ -1,8 +1,8 @@
 """Results as HTML for Jupyter. Pictures are read from their paths, so no database is needed."""
 
-import os
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from retrieval import wording
@@ -23,7 +23,7 @@ class Card(NamedTuple):
 
 
 def html_of(shown: Any) -> str:
-    """An answer, result, comparison, image, pair, group or sequence of groups, as captioned cards."""
+    """An answer, result, comparison, image, pair, group or sequence of groups, as HTML."""
     parts = list(shown[:_MOST_GROUPS]) if isinstance(shown, Sequence) else [shown]
     return templates.get_template("notebook.html").render(
         rows=[_row(part) for part in parts],
@@ -53,7 +53,7 @@ def _row(shown: Any) -> tuple[str, list[Card]]:
             return f"id {shown.id}", [_stored(shown.files[0].path, _size(shown), [])]
         case Pair(a=a, b=b):
             link = wording.link(shown.evidence, shown.identical, shown.region)
-            heading = f"{os.path.basename(a.path)} {link} {os.path.basename(b.path)}"
+            heading = f"{Path(a.path).name} {link} {Path(b.path).name}"
             return heading, _members(Group(None, list(dict.fromkeys([a, b])), [shown]))
     return f"Group {shown.number}" if shown.number else "A shared part", _members(shown)
 
@@ -69,7 +69,7 @@ def _members(group: Group) -> list[Card]:
 
 def _stored(path: str, caption: str, outlines: Sequence[Any]) -> Card:
     """A relative path is the name of a picture that has no file."""
-    return Card(path, caption, outlines, path if os.path.isabs(path) else None)
+    return Card(path, caption, outlines, path if Path(path).is_absolute() else None)
 
 
 def _outlines(evidence: Evidence | None) -> list[Any]:

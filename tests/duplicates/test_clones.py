@@ -46,5 +46,5 @@ def test_a_symmetrical_picture_is_no_clone(collection, tmp_path):
 
 
 def test_within_takes_no_second_subset(collection):
-    with pytest.raises(RetrievalError, match="^within "):
+    with pytest.raises(RetrievalError, match=r"^within "):
         collection.find_duplicates(within=True, against="split=test")

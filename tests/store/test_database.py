@@ -31,7 +31,7 @@ def test_a_collection_name_is_only_text(new_collection, name):
 
 @pytest.mark.parametrize("name", ["", "é" * 32, "pg_temp", "$user", "a\nb", "\udce9"])
 def test_names_that_postgresql_would_alter_are_refused(name):
-    with pytest.raises(RetrievalError, match="^collection "):
+    with pytest.raises(RetrievalError, match=r"^collection "):
         Database(collection=name)
 
 
@@ -63,7 +63,7 @@ def test_the_url_keeps_everything_but_the_password(url):
     ],
 )
 def test_a_malformed_url_is_refused_without_showing_its_password(place):
-    with pytest.raises(RetrievalError, match="^db ") as error:
+    with pytest.raises(RetrievalError, match=r"^db ") as error:
         Database(place)
     assert "s3cret" not in "".join(traceback.format_exception(error.value))
 

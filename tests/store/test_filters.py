@@ -79,7 +79,7 @@ def test_one_file_must_meet_every_condition_and_only_it_is_listed(connection):
 
 @pytest.mark.parametrize("where", ["split", "=train", "n>many", "taken>30/06/2020", "a=\0"])
 def test_malformed_conditions_are_refused(connection, where):
-    with pytest.raises(RetrievalError, match="^where "):
+    with pytest.raises(RetrievalError, match=r"^where "):
         allowed_images(connection, Filter((where,)))
 
 
