@@ -140,7 +140,8 @@ def _fits(value: Any, kind: Any) -> bool:
     if origin is Iterable and hasattr(value, "__len__") and isinstance(value, Iterable):
         items = (_fits(_plain(item), get_args(kind)[0]) for item in value)
         return not isinstance(value, bytes) and all(items)
-    return isinstance(value, {float: int | float, bool: int}.get(origin, origin))
+    wider: dict[type, Any] = {float: int | float, bool: int}
+    return isinstance(value, wider.get(origin, origin))
 
 
 def _spelled(kind: Any) -> str:

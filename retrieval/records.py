@@ -44,7 +44,7 @@ def rows_of(found: Any) -> Iterator[Record]:
 
 
 def _flat(row: Record) -> Record:
-    flat = {}
+    flat: Record = {}
     for name, value in row.items():
         if isinstance(value, dict):
             flat |= {f"{name}.{key}": each for key, each in value.items()}

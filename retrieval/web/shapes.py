@@ -29,7 +29,8 @@ class Failure(Shape):
 
 def _shape(kind: type, base: Any = Shape, /, optional: bool = False, **changed: Any) -> Any:
     """The model of a dataclass. `changed` adds or replaces fields, and None leaves one out."""
-    notes, own = _attribute_docstrings(kind), {}
+    notes = _attribute_docstrings(kind)
+    own: dict[str, Any] = {}
     for each in fields(kind):
         if each.name not in changed:
             annotation: Any = each.type

@@ -37,7 +37,7 @@ def test_a_selection_that_explodes_changes_nothing(collection, tmp_path):
 def test_a_later_picture_that_explodes_is_skipped_with_its_count(collection, tmp_path):
     collection.ingest(tmp_path, selection="all")
     [reason] = collection.ingest(library(tmp_path, [0])).failed.values()
-    assert reason.startswith("--selection all would make")
+    assert reason.startswith("selection='all' would make")
 
 
 def test_too_few_points_for_the_words_are_refused(collection, tmp_path):

@@ -256,9 +256,9 @@ def test_another_detail_is_refused_with_the_way_out(collection, photos):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"shard": "3/2"}, "--shard"),
-        ({"jobs": 0}, "--jobs"),
-        ({"detail": "finest"}, "--detail"),
+        ({"shard": "3/2"}, "^shard "),
+        ({"jobs": 0}, "^jobs "),
+        ({"detail": "finest"}, "^detail "),
         ({"tags": {"a=b": "c"}}, "a key is text"),
         ({"tags": {"a": "\0"}}, "NUL"),
         ({"tags": {"a": float("nan")}}, "JSON"),

@@ -133,7 +133,7 @@ def test_plain_and_repetitive_pictures_match_nothing(pictures, query):
 
 def test_a_blank_picture_is_found_only_as_the_same_file(pictures):
     answer = pictures.search(np.full((300, 300, 3), 128, np.uint8))
-    assert answer.status == "too_little_detail" and "--method regions" in answer.message
+    assert answer.status == "too_little_detail" and "method='regions'" in answer.message
     assert names(pictures.search(pictures.folder / "blank.png")) == ["blank"]
 
 

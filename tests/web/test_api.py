@@ -136,7 +136,7 @@ def png_header(side):
         (None, {"id": 999}, 400, "id 999: the collection has no such image"),
         (None, {"id": 2**70}, 422, "id"),
         (None, {"id": 1, "tpo": 3}, 422, "tpo"),
-        (None, {"id": 1, "top": 0}, 400, "--top is 1 to"),
+        (None, {"id": 1, "top": 0}, 400, "top is 1 to"),
         (None, {"id": 1, "method": "magic"}, 400, "choose one of"),
         (None, {"id": 1, "region": "0,0,9999,10"}, 400, "outside the picture"),
         (None, {"id": 1, "region": "left"}, 400, "four numbers"),

@@ -40,10 +40,10 @@ def become_psql(database: Database, arguments: Sequence[str]) -> NoReturn:
 
     command = [str(psql), f"--dbname={make_conninfo(**parameters)}", *arguments]
     try:
-        if _CAN_REPLACE_PROCESS:
-            os.execve(psql, command, environment)
-        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for psql.
-        sys.exit(subprocess.call(command, env=environment))
+        if not _CAN_REPLACE_PROCESS:
+            signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for psql.
+            sys.exit(subprocess.call(command, env=environment))
+        os.execve(psql, command, environment)
     except OSError as error:
         raise RetrievalError(f"cannot run {psql}: {cause_of(error)}") from None
 
