@@ -128,9 +128,12 @@ def _marked_one(checked: PixelCheck) -> int | None:
     colours = [pixels[y : y + height, x : x + width] for pixels in laid.pair]
     lumas = [cv2.GaussianBlur(grey(c).astype(np.float32), (3, 3), 0) for c in colours]
     slopes = [np.stack([cv2.Sobel(p, -1, 1, 0), cv2.Sobel(p, -1, 0, 1)])[:, inside] for p in lumas]
-    change = slopes[1] - slopes[0]
-    share = float((change * slopes[1]).sum() / ((change * change).sum() + 1e-6))
-    if 0.25 < share < 0.75:
+    change = np.linalg.norm(slopes[1] - slopes[0], axis=0)
+    steepness = np.linalg.norm(slopes, axis=1)
+    # An edge that both have says nothing: a veil fades it in the marked picture.
+    votes = change**2 * (steepness.min(axis=0) < 0.4 * change)
+    share = float(votes @ (steepness[1] > steepness[0]) / (votes.sum() + 1e-6))
+    if 0.15 < share < 0.85 or votes.sum() < 0.05 * (change @ change):
         return None
     marked = int(share > 0.5)
     lowest, usual, highest = np.quantile(lumas[1 - marked][inside], [0.2, 0.5, 0.8])

@@ -21,6 +21,7 @@ _ROUGHEST_STEP = 22
 # JPEG at quality 30 rounds the mean of a block by up to 1.7 levels, in each channel.
 _TONE = 2.3
 _COLOUR = 2.6
+_FINE_STRICTNESS = 1.6
 _GREY, _COLOURED = 1, 5
 """The strongest chroma of a grey picture, and the weakest that compression cannot wipe out."""
 _BLUR = 1.5
@@ -84,10 +85,11 @@ def check(
         if (smaller := differences.excess(less)).max() < excess.max():
             laid, left, excess = remade, less, smaller
     changed = excess > 1
+    strictness = _FINE_STRICTNESS if facts and all(map(_is_fine, facts)) else 1
     found = {
         Change.LOCAL: changed.any(),
-        Change.COLOUR: _recoloured(left),
-        Change.TONE: left.tone > _TONE,
+        Change.COLOUR: _recoloured(left, strictness),
+        Change.TONE: left.tone > _TONE / strictness,
         Change.INVERTED: left.inverted,
         Change.STRETCHED: _stretched(laid),
         Change.BLURRED: left.blur > _BLUR,
@@ -107,9 +109,14 @@ def _roughness(laid: Overlay, facts: tuple[Facts, Facts] | None) -> float:
     return 0 if all(one.lossless and not one.palette for one in facts) else 1
 
 
-def _recoloured(left: Residual) -> bool:
+def _is_fine(facts: Facts) -> bool:
+    """Whether the file keeps the mean of a block to within half a level."""
+    return facts.table[0] <= 8 if facts.table else facts.lossless and not facts.palette
+
+
+def _recoloured(left: Residual, strictness: float) -> bool:
     paler, richer = sorted(left.saturations)
-    return left.colour > _COLOUR or (paler <= _GREY and richer >= _COLOURED)
+    return left.colour > _COLOUR / strictness or (paler <= _GREY and richer >= _COLOURED)
 
 
 def _stretched(laid: Overlay) -> bool:

@@ -31,8 +31,8 @@ class Allowance(NamedTuple):
 _LUMA = (
     Allowance(7, 0.16, 48),
     Allowance(4, 0.05, 20),
-    Allowance(3, 0.01, 10),
-    Allowance(2.5, 0, 6),
+    Allowance(3, 0.01, 12),
+    Allowance(2.5, 0, 7.5),
 )
 _CHROMA = Allowance(7, 0.1, 40), Allowance(5, 0.03, 20), Allowance(4, 0, 10)
 _USUAL = 0.85

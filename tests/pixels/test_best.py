@@ -113,6 +113,14 @@ def test_neither_another_subject_nor_a_filled_form_loses(darkroom, choose):
         assert choose(*map(darkroom.file, pair)) == (None, "they differ in content")
 
 
+def test_print_does_not_lose_to_a_copy_that_a_white_watermark_fades(darkroom, choose):
+    page = Image.new("RGB", (400, 300), "white")
+    for top in range(0, 300, 16):
+        page = darkroom.written(page, "one line of print " * 4, (5, top), 16, "black")
+    faded = darkroom.written(page, "COPY", (60, 90), 110, opacity=0.4)
+    assert choose(darkroom.file(page), darkroom.file(faded))[0] != 1
+
+
 def test_equal_pixels_in_two_lossless_formats_are_a_tie(darkroom):
     a, b = (darkroom.file(darkroom.photo(), format) for format in ("PNG", "BMP"))
     choice = better_copy(decode(a), decode(b), darkroom.check(a, b), facts_of(a), facts_of(b))
