@@ -109,7 +109,7 @@ class _Sweeper:
         if sweep.theirs is not None:
             with snapshot(connection):
                 ids = allowed_images(connection, sweep.theirs)
-                self.allowed = Allowed.read(connection, recipe.settings, ids)
+                self.allowed = None if ids is None else Allowed(ids)
             self.ledger = Ledger(read_links(connection, sweep.ours, sweep.theirs))
 
     def search(self, image: Waiting) -> _Outcome:

@@ -1,6 +1,9 @@
 """The constants of selection and verification that are fitted to one extractor's points."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 class SelectionWeights(NamedTuple):
@@ -55,6 +58,12 @@ class Calibration(NamedTuple):
     """That range of cosines is widened by this, so that an exact pair can be confused too."""
     clear_contrast: float
     """Points of fewer grey levels than this may be the query's own noise."""
+
+    def surprise(self, cosines: "np.ndarray") -> "np.ndarray":
+        """About -log10 of the chance that two unrelated descriptors have each of these cosines."""
+        import numpy as np
+
+        return -self.freedom / 2 * np.log10(1 - np.minimum(cosines, self.surest_cosine) ** 2)
 
 
 HESSIAN_1 = Calibration(

@@ -31,6 +31,10 @@ class FeatureExtractor:
     """The map from descriptions to descriptors, or None if the detector gives descriptors."""
     words_file: Path | None = None
     """The default words, or None if each collection trains its own."""
+    inversion_file: Path | None = None
+    """The affine map from a point's descriptor to the one that it has in the negative."""
+    vlad_file: Path | None = None
+    """What aggregates its descriptors into one vector, or None if nothing does."""
 
     @cached_property
     def projection(self) -> "np.ndarray | None":
@@ -38,6 +42,14 @@ class FeatureExtractor:
         import numpy as np
 
         return np.load(self.projection_file) if self.projection_file else None
+
+    @cached_property
+    def inversion(self) -> "np.ndarray":
+        """An affine map of shape (DIMENSIONS + 1, DIMENSIONS), whose last row is the offset."""
+        import numpy as np
+
+        assert self.inversion_file
+        return np.load(self.inversion_file)
 
 
 _HESSIAN = Path(__file__).with_name("hessian")
@@ -48,6 +60,8 @@ EXTRACTORS = {
         HESSIAN_1,
         projection_file=_HESSIAN / "projection.npy",
         words_file=_HESSIAN / "words.f32",
+        inversion_file=_HESSIAN / "inversion.npy",
+        vlad_file=_HESSIAN / "vlad.npz",
     ),
     # Its matches are never verified, and it borrows the ranking of triangles.
     (Extractor.HARRIS, 1): FeatureExtractor("retrieval.features.harris:find_corners", HESSIAN_1),

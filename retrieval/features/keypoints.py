@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from retrieval.compiled import kernel
 from retrieval.features import descriptors
 
 UNIT = 65536
@@ -21,6 +22,8 @@ KEYPOINT = np.dtype(
         ("descriptor", "i1", descriptors.DIMENSIONS),
     ]
 )
+
+_CONTRASTS = np.exp2(np.arange(256, dtype=np.float32) / 16 - 8)
 
 SIZE_POWER = 0.75  # of a point's size, in its strength
 SPREAD_CELLS = 48  # the parts of a picture over which points and triangles are spread
@@ -41,14 +44,18 @@ class Points(NamedTuple):
     @classmethod
     def unpack(cls, keypoints: np.ndarray, width: float, height: float) -> "Points":
         """The points of KEYPOINT rows, in a picture of this size."""
-        packed = keypoints.view("<u2").reshape(-1, KEYPOINT.itemsize // 2)[:, :4]
-        units = np.array([width, height, max(width, height), 2 * np.pi], np.float32) / UNIT
-        return cls(
-            packed * units,
-            np.array(keypoints["descriptor"]),
-            keypoints["repeats"].astype(np.float32),
-            np.exp2(keypoints["contrast"] / np.float32(16) - 8),
+        count = len(keypoints)
+        points = cls(
+            np.empty((count, 4), np.float32),
+            np.empty((count, descriptors.DIMENSIONS), np.int8),
+            np.empty(count, np.float32),
+            np.empty(count, np.float32),
         )
+        units = np.array([width, height, max(width, height), 2 * np.pi], np.float32) / UNIT
+        # Through bytes, so that a read-only array and a writable one share the compiled code.
+        records = np.frombuffer(keypoints.tobytes(), KEYPOINT)
+        _unpack(records, units, _CONTRASTS, *points)
+        return points
 
     def take(self, rows: np.ndarray) -> "Points":
         """The points that an index or a mask picks."""
@@ -57,6 +64,25 @@ class Points(NamedTuple):
     def joined(self, more: "Points") -> "Points":
         """These points, and then `more`."""
         return Points(*map(np.concatenate, zip(self, more, strict=True)))
+
+
+@kernel
+def _unpack(
+    keypoints: np.ndarray,
+    units: np.ndarray,
+    contrasts: np.ndarray,
+    frames: np.ndarray,
+    described: np.ndarray,
+    burstiness: np.ndarray,
+    contrast: np.ndarray,
+) -> None:
+    for n in range(len(keypoints)):
+        point = keypoints[n]
+        frames[n, 0], frames[n, 1] = units[0] * point["x"], units[1] * point["y"]
+        frames[n, 2], frames[n, 3] = units[2] * point["size"], units[3] * point["angle"]
+        burstiness[n], contrast[n] = point["repeats"], contrasts[point["contrast"]]
+        for axis in range(described.shape[1]):
+            described[n, axis] = point["descriptor"][axis]
 
 
 def pack(frames: np.ndarray, contrast: np.ndarray, described: np.ndarray) -> np.ndarray:
@@ -100,3 +126,10 @@ def carried(points: Points, homography: np.ndarray) -> Points:
     frames = np.column_stack([u, v, size * np.sqrt(abs(determinant)), turned]).astype(np.float32)
     signs = descriptors.MIRROR_SIGNS if np.linalg.det(homography) < 0 else 1
     return points._replace(frames=frames, descriptors=points.descriptors * signs)
+
+
+def inverted(points: Points, inversion: np.ndarray) -> Points:
+    """The points that the picture's negative has. `inversion` is their extractor's."""
+    frames = points.frames + np.array([0, 0, 0, np.pi], np.float32)
+    described = descriptors.project(points.descriptors.astype(np.float32), inversion)
+    return points._replace(frames=frames, descriptors=described)

@@ -7,9 +7,10 @@ import numpy as np
 
 from retrieval.errors import RetrievalError
 from retrieval.features.calibration import HESSIAN_1
-from retrieval.features.descriptors import EVEN, LENGTH, MIRROR_SIGNS
+from retrieval.features.descriptors import EVEN, LENGTH, MIRROR_SIGNS, project
+from retrieval.features.extractors import extractor_of
 from retrieval.features.hessian.detector import find_histograms
-from retrieval.features.hessian.gradients import HISTOGRAM, MIRROR
+from retrieval.features.hessian.gradients import HISTOGRAM, INVERT, MIRROR
 from retrieval.features.vocabulary import RADIX, Vocabulary
 from retrieval.settings import IndexSettings
 
@@ -55,6 +56,19 @@ def train_projection(pictures: Iterable[np.ndarray]) -> np.ndarray:
     halves = [_discriminants(first - mean, first - second, parity) for parity in (1, -1)]
     axes = np.hstack(halves)
     return np.vstack([axes, -mean @ axes]).astype(np.float32)
+
+
+def train_inversion(pictures: Iterable[np.ndarray], projection: np.ndarray) -> np.ndarray:
+    """The affine map that best turns these pictures' descriptors into those of their negatives.
+
+    It is exact for histograms, but a collection stores only their projections.
+    """
+    settings = IndexSettings()
+    spread = extractor_of(settings).calibration.spread
+    histograms = np.concatenate([find_histograms(each, settings, spread)[2] for each in pictures])
+    own = np.column_stack([project(histograms, projection), np.ones(len(histograms))])
+    inverted = project(np.ascontiguousarray(histograms[:, INVERT]), projection)
+    return np.linalg.lstsq(own, inverted.astype(float))[0].astype(np.float32)
 
 
 def _discriminants(signal: np.ndarray, noise: np.ndarray, parity: int) -> np.ndarray:

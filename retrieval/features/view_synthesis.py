@@ -1,9 +1,9 @@
 """View synthesis: other ways to see a query, for when the first finds nothing.
 
-A faint part of a busy picture loses its keypoints to the rest, a flash washes detail out, and a
-steep viewpoint changes every descriptor. So the query is described again more densely, then with
-its highlights stretched, and then squeezed along a few directions (Morel and Yu, "ASIFT: a new
-framework for fully affine invariant image comparison").
+A faint part of a busy picture loses its keypoints to the rest, noise takes over the finest points,
+a flash washes detail out, and stretching or a steep viewpoint changes every descriptor. So the
+query is described again: more densely, smaller, with its highlights stretched, and squeezed along a
+few directions (Morel and Yu, "ASIFT: a new framework for fully affine invariant image comparison").
 """
 
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from retrieval.features.extractors import extract, extractor_of
-from retrieval.features.keypoints import Points
+from retrieval.features.keypoints import Points, inverted
 from retrieval.settings import IndexSettings
 
 
@@ -33,14 +33,24 @@ class SynthesisOptions(NamedTuple):
     """The dense view's spread, which is high so that faint areas get points."""
     highlight_gamma: float = 2.5
     """The power of brightness that stretches the highlights."""
+    stretch: float = 1.8
+    """A stretched copy is looked for by squeezing the query by this, across and then down."""
+    squeezed_pixels: int = 120_000
+    """The most pixels of those two views. A stretched copy is large enough to spare the rest."""
+    reduction: float = 2.0
+    """The reduced view has sides this many times shorter, and at most half as many pixels."""
+    small_share: float = 0.6
+    """The squeezed and reduced views keep this share of the usual number of keypoints."""
+    negative_effort: float = 0.4
+    """The negative's share of the usual probes. A negative is rarely also hard to find."""
     tilt: float = 1.6
-    """The factor by which a tilted view is squeezed."""
+    """The factor by which a camera shot is squeezed, to undo a steep viewpoint."""
     tilt_directions: int = 3
     """The number of tilted views, whose directions are evenly spaced."""
     shot_pixels: int = 400_000
-    """Smaller pictures get only the dense view: they are rarely camera shots."""
+    """Smaller pictures get no highlights or tilts: they are rarely camera shots."""
     shot_aspect: int = 5
-    """So do longer strips, which would need a vast canvas to be squeezed aslant."""
+    """Nor do longer strips, which would need a vast canvas to be squeezed aslant."""
 
 
 SYNTHESIS = SynthesisOptions()
@@ -58,6 +68,8 @@ class SynthesisedView(NamedTuple):
     """3×3, from that frame to the query's."""
     spread: float
     """What the points were found with, and their triangles are to be chosen with."""
+    effort: float = 1.0
+    """The share of the usual probes that it is worth."""
 
 
 def thinned(points: Points) -> Iterator[np.ndarray]:
@@ -80,6 +92,13 @@ def is_pattern(points: Points) -> bool:
     )
 
 
+def negative_view(points: Points, settings: IndexSettings) -> SynthesisedView:
+    """The view of a picture's negative, which needs only the picture's points."""
+    extractor = extractor_of(settings)
+    seen, spread = inverted(points, extractor.inversion), extractor.calibration.spread
+    return SynthesisedView(seen, np.eye(3), spread, SYNTHESIS.negative_effort)
+
+
 def synthesised_views(
     pixels: np.ndarray, to_query: np.ndarray, settings: IndexSettings
 ) -> Iterator[SynthesisedView]:
@@ -87,39 +106,57 @@ def synthesised_views(
 
     `to_query` (3×3) places `pixels` in the query.
     """
-    height, width = pixels.shape[:2]
+    options, (height, width) = SYNTHESIS, pixels.shape[:2]
     spread = extractor_of(settings).calibration.spread
     # A small picture was enlarged at first. As it is, a crop has the very points of its source.
     area = min(settings.pixels, width * height)
-    dense = replace(settings, keypoints=SYNTHESIS.density * settings.keypoints, pixels=area)
-    found = extract(pixels, dense, SYNTHESIS.even_spread)
-    yield SynthesisedView(Points.unpack(found, width, height), to_query, SYNTHESIS.even_spread)
+    dense = replace(settings, keypoints=options.density * settings.keypoints, pixels=area)
+    yield _view(pixels, to_query, dense, options.even_spread)
 
-    if width * height < SYNTHESIS.shot_pixels or max(width, height) > SYNTHESIS.shot_aspect * min(
-        width, height
-    ):
-        return
-    found = extract(cv2.LUT(pixels, _HIGHLIGHTS), settings, spread / 2)
-    yield SynthesisedView(Points.unpack(found, width, height), to_query, spread / 2)
+    sides = sorted((width, height))
+    if width * height >= options.shot_pixels and sides[1] <= options.shot_aspect * sides[0]:
+        yield _view(cv2.LUT(pixels, _HIGHLIGHTS), to_query, settings, spread / 2)
+        for direction in np.arange(options.tilt_directions) * np.pi / options.tilt_directions:
+            yield squeezed_view(pixels, to_query, settings, direction, options.tilt)
 
-    zoom = (min(SYNTHESIS.shot_pixels, settings.pixels) * SYNTHESIS.tilt / (width * height)) ** 0.5
-    if zoom < 1:
-        size = (round(width * zoom), round(height * zoom))
-        to_query = to_query @ np.diag([width / size[0], height / size[1], 1])
-        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-    for direction in np.arange(SYNTHESIS.tilt_directions) * np.pi / SYNTHESIS.tilt_directions:
-        squeezed, warp = _squeezed(pixels, direction)
-        found = extract(squeezed, settings)
-        seen = Points.unpack(found, squeezed.shape[1], squeezed.shape[0])
-        yield SynthesisedView(seen, to_query @ np.linalg.inv(warp), spread)
+    few = round(options.small_share * settings.keypoints)
+    most, squeeze, shrink = options.squeezed_pixels, 1 / options.stretch, 1 / options.reduction
+    for factors, limit in ((squeeze, 1), most), ((1, squeeze), most), ((shrink, shrink), most / 2):
+        small, to_pixels = _resized(pixels, factors, limit)
+        as_it_is = replace(settings, keypoints=few, pixels=small[..., 0].size)
+        yield _view(small, to_query @ to_pixels, as_it_is, spread)
 
 
-def _squeezed(pixels: np.ndarray, direction: float) -> tuple[np.ndarray, np.ndarray]:
+def squeezed_view(
+    pixels: np.ndarray, to_query: np.ndarray, settings: IndexSettings, direction: float, by: float
+) -> SynthesisedView:
+    """The view of a picture that is squeezed by a factor along a direction, in radians."""
+    small, to_pixels = _resized(pixels, (1, 1), min(SYNTHESIS.shot_pixels, settings.pixels) * by)
     axis = np.array([np.cos(direction), np.sin(direction)])
     warp = np.eye(3)
-    warp[:2, :2] -= (1 - 1 / SYNTHESIS.tilt) * np.outer(axis, axis)
-    height, width = pixels.shape[:2]
+    warp[:2, :2] -= (1 - 1 / by) * np.outer(axis, axis)
+    height, width = small.shape[:2]
     corners = np.array([(0, 0), (width, 0), (0, height), (width, height)]) @ warp[:2, :2].T
     warp[:2, 2] = -corners.min(axis=0)
     size = np.ceil(np.ptp(corners, axis=0)).astype(int).tolist()
-    return cv2.warpAffine(pixels, warp[:2], size, borderMode=cv2.BORDER_REPLICATE), warp
+    squeezed = cv2.warpAffine(small, warp[:2], size, borderMode=cv2.BORDER_REPLICATE)
+    spread = extractor_of(settings).calibration.spread
+    return _view(squeezed, to_query @ to_pixels @ np.linalg.inv(warp), settings, spread)
+
+
+def _view(
+    pixels: np.ndarray, to_query: np.ndarray, settings: IndexSettings, spread: float
+) -> SynthesisedView:
+    seen = Points.unpack(extract(pixels, settings, spread), pixels.shape[1], pixels.shape[0])
+    return SynthesisedView(seen, to_query, spread)
+
+
+def _resized(
+    pixels: np.ndarray, factors: tuple[float, float], most: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """A picture scaled across and down, and then to at most an area, and the 3×3 map back."""
+    sides = np.array(pixels.shape[1::-1])
+    zoom = min(1, (most / np.prod(sides * factors)) ** 0.5)
+    size = np.rint(sides * factors * zoom).clip(1).astype(int)
+    resized = cv2.resize(pixels, size.tolist(), interpolation=cv2.INTER_AREA)
+    return resized, np.diag([*sides / size, 1])

@@ -13,11 +13,14 @@ class View(NamedTuple):
 
     points: Points
     box: Box
+    labels: np.ndarray | None = None
+    """Each point's label, if the view is of a whole stored image."""
 
     @classmethod
     def of(cls, keypoints: np.ndarray, width: float, height: float) -> "View":
         """The whole of a picture of this size, from its KEYPOINT rows."""
-        return cls(Points.unpack(keypoints, width, height), (0, 0, width, height))
+        points = Points.unpack(keypoints, width, height)
+        return cls(points, (0, 0, width, height), keypoints["label"].astype(np.int32))
 
     @property
     def places(self) -> np.ndarray:

@@ -16,6 +16,7 @@ from retrieval.store.recipe import Recipe
 from retrieval.store.statements import statement
 
 if TYPE_CHECKING:
+    from retrieval.features.keypoints import Points
     from retrieval.indexes.query import Search
 
 Rows = TypeVar("Rows")
@@ -52,6 +53,25 @@ class Subject:
         if self._keypoints is None:
             self._keypoints = extract(self.pixels, settings)
         return self._keypoints
+
+
+class LookAlikes(ABC):
+    """What one index can say about the images that look like one query."""
+
+    @abstractmethod
+    def shortlist(self, count: int) -> np.ndarray:
+        """The ids of about so many allowed images that are likely to be the most alike."""
+
+    @abstractmethod
+    def likeness(self, ids: np.ndarray) -> np.ndarray:
+        """For sorted ids, a score that spreads by about 1 among unrelated images."""
+
+    @staticmethod
+    def spread_over(ids: np.ndarray, found: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """The scores of `found` in the order of `ids`. An image with none gets the least."""
+        spread = np.full(len(ids), scores.min() if len(scores) else 0, np.float32)
+        spread[np.searchsorted(ids, found)] = scores
+        return spread
 
 
 class Index(ABC, Generic[Rows]):
@@ -100,6 +120,10 @@ class Index(ABC, Generic[Rows]):
 
     def tidy(self, connection: Connection) -> None:
         """Adapt to a collection that has grown. It is called outside any transaction."""
+
+    def look_alikes(self, search: "Search", points: "Points") -> LookAlikes | None:
+        """Its candidates for a query with these keypoints, if it has any to offer."""
+        return None
 
     def rank(self, search: "Search") -> list[Hit]:
         """The answer of `--method NAME`, best first."""

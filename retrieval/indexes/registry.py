@@ -4,6 +4,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from retrieval.errors import RetrievalError
+from retrieval.features.extractors import extractor_of
 from retrieval.settings import Extractor, IndexSettings
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ INDEXES = {
     "triangles": "retrieval.indexes.triangles.index:TRIANGLES",
     "regions": "retrieval.indexes.regions.index:REGIONS",
     "layout": "retrieval.indexes.layout.index:LAYOUT",
+    "vlad": "retrieval.indexes.vectors.vlad:VLAD",
 }
 
 
@@ -33,4 +35,4 @@ def default_indexes(settings: IndexSettings) -> list[str]:
     """The names of those that a new collection gets. It cannot do without the first."""
     if settings.extractor == Extractor.OBJECTS:
         return ["layout"]
-    return ["triangles", "regions"]
+    return ["triangles", "regions", *["vlad"] * bool(extractor_of(settings).vlad_file)]

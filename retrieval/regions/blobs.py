@@ -1,6 +1,5 @@
 """All that is learned about regions: the blobs, and the quantisers of the shortlist."""
 
-import io
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from importlib.resources import files
@@ -8,7 +7,7 @@ from importlib.resources import files
 import numpy as np
 
 from retrieval.regions.features import COLOUR, balance
-from retrieval.regions.quantiser import Quantiser
+from retrieval.vectors.quantiser import Quantiser, pack_halves, unpack_halves
 
 _QUANTISERS = ("palettes", "layouts", "looks")
 
@@ -34,7 +33,7 @@ class BlobVocabulary:
     @classmethod
     def from_bytes(cls, data: bytes) -> "BlobVocabulary":
         """The vocabulary that `to_bytes` wrote."""
-        arrays = {key: array.astype(np.float32) for key, array in np.load(io.BytesIO(data)).items()}
+        arrays = unpack_halves(data)
         quantisers = {
             name: Quantiser(*(arrays[f"{name}.{part.name}"] for part in fields(Quantiser)))
             for name in _QUANTISERS
@@ -46,10 +45,7 @@ class BlobVocabulary:
         arrays = {"centres": self.centres, "weights": self.weights}
         for name in _QUANTISERS:
             arrays |= {f"{name}.{part}": array for part, array in vars(getattr(self, name)).items()}
-        buffer = io.BytesIO()
-        halves = {key: array.astype(np.float16) for key, array in arrays.items()}
-        np.savez(buffer, **halves)  # type: ignore[arg-type]
-        return buffer.getvalue()
+        return pack_halves(arrays)
 
     @property
     def size(self) -> int:

@@ -1,13 +1,14 @@
 """The keys under which a picture is indexed, and the probes with which a query looks for it."""
 
-from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
 
 from retrieval.regions.blobs import BlobVocabulary
-from retrieval.regions.quantiser import CODE_BITS, Quantiser
 from retrieval.regions.summary import layouts, palettes
+from retrieval.vectors.quantiser import Probe
+
+CODE_BITS = 256
 
 KEY = np.dtype([("cell", np.int16), ("code", np.uint8, CODE_BITS // 8)])
 
@@ -18,15 +19,6 @@ class Channel(IntEnum):
     PALETTE = 0
     LAYOUT = 10_000
     REGION = 20_000
-
-
-@dataclass(frozen=True)
-class Probe:
-    """Where to look for keys, and the code to rank them by."""
-
-    cells: np.ndarray
-    """All cells of a channel, from the nearest to the farthest."""
-    code: np.ndarray
 
 
 def index_keys(summary: np.ndarray, looks: np.ndarray, vocabulary: BlobVocabulary) -> np.ndarray:
@@ -46,16 +38,11 @@ def index_keys(summary: np.ndarray, looks: np.ndarray, vocabulary: BlobVocabular
 def picture_probes(summary: np.ndarray, vocabulary: BlobVocabulary) -> list[Probe]:
     """The two probes for a whole picture's SUMMARY: by its palette and by its layout."""
     return [
-        *_probes(Channel.PALETTE, vocabulary.palettes, palettes(summary)),
-        *_probes(Channel.LAYOUT, vocabulary.layouts, layouts(summary)),
+        *vocabulary.palettes.probes(palettes(summary), Channel.PALETTE),
+        *vocabulary.layouts.probes(layouts(summary), Channel.LAYOUT),
     ]
 
 
 def region_probes(looks: np.ndarray, vocabulary: BlobVocabulary) -> list[Probe]:
     """One probe for each region, given as a row of `looks`."""
-    return _probes(Channel.REGION, vocabulary.looks, looks)
-
-
-def _probes(channel: Channel, quantiser: Quantiser, vectors: np.ndarray) -> list[Probe]:
-    points = quantiser.project(vectors)
-    return list(map(Probe, channel + quantiser.cells_by_distance(points), quantiser.encode(points)))
+    return vocabulary.looks.probes(looks, Channel.REGION)

@@ -25,6 +25,14 @@ def summary_similarity(
     return _LAYOUT * layout + _PALETTE * palette + _SAME_PALETTE * same_palette
 
 
+def palette_similarity(
+    query: np.ndarray, summaries: np.ndarray, vocabulary: BlobVocabulary
+) -> np.ndarray:
+    """The cosine between palettes, once what most pictures have in common is taken away."""
+    project = vocabulary.palettes.project
+    return project(palettes(summaries)) @ project(palettes(query))[0]
+
+
 def overall_similarity(by_summary: np.ndarray, by_graph: np.ndarray) -> np.ndarray:
     """The score, which is 1 for a picture and itself."""
     return by_summary + _GRAPH * by_graph

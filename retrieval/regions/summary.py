@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from retrieval.compiled import kernel
+from retrieval.vectors.quantiser import unit
 
 GREYS = 16
 """The palette's first bins, for pixels with too little chroma to have a reliable hue."""
@@ -53,10 +54,6 @@ def layouts(summaries: np.ndarray) -> np.ndarray:
     """Unit vectors, (n, LAYOUT); zero for a picture without edges."""
     strengths = summaries["layout"].astype(np.float32)
     return unit(strengths - strengths.mean(axis=1, keepdims=True))
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
 
 
 def _to_bytes(values: np.ndarray) -> np.ndarray:

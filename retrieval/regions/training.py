@@ -11,8 +11,9 @@ from sklearn.exceptions import ConvergenceWarning
 from retrieval.errors import RetrievalError
 from retrieval.regions.blobs import BlobVocabulary
 from retrieval.regions.features import COLOUR, FEATURES, SHAPE, TEXTURE, balance, looks
-from retrieval.regions.quantiser import CODE_BITS, Quantiser
-from retrieval.regions.summary import layouts, palettes, unit
+from retrieval.regions.keys import CODE_BITS
+from retrieval.regions.summary import layouts, palettes
+from retrieval.vectors.quantiser import Quantiser, random_planes, unit
 
 PICTURES_FOR_QUANTISERS = 4000
 """With fewer, cells would fit today's pictures and be useless once the collection has grown."""
@@ -59,9 +60,8 @@ def _quantiser(vectors: np.ndarray, components: int, cells: int, whitening: floa
         pca = PCA(components, random_state=0).fit(vectors)
     axes = pca.components_.T / np.maximum(pca.explained_variance_, 1e-4) ** (whitening / 2)
     points = unit((vectors - pca.mean_) @ axes)
-    # Orthogonal planes estimate angles better than independent ones do.
-    random = np.random.default_rng(0).normal(size=(CODE_BITS, components))
-    return Quantiser(pca.mean_, axes, unit(_k_means(points, cells)), np.linalg.qr(random)[0].T)
+    planes = random_planes(components, CODE_BITS)
+    return Quantiser(pca.mean_, axes, unit(_k_means(points, cells)), planes)
 
 
 def _k_means(points: np.ndarray, count: int) -> np.ndarray:

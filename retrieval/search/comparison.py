@@ -7,18 +7,23 @@ import numpy as np
 from retrieval.errors import RetrievalError
 from retrieval.features.calibration import Calibration
 from retrieval.features.extractors import default_vocabulary, extractor_of
+from retrieval.features.keypoints import Points
 from retrieval.features.views import View
 from retrieval.indexes.query import Query, name_of, open_query, view_of
+from retrieval.indexes.triangles.matching import Matcher
+from retrieval.indexes.triangles.probing import Allowed, Prober
+from retrieval.indexes.triangles.signature_set import SignatureSet
 from retrieval.results import Comparison, Status, TooLittleDetail
-from retrieval.settings import Box, Detail, IndexSettings, SearchOptions
+from retrieval.search.passes import run_passes
+from retrieval.search.second_stage import Scores
+from retrieval.settings import Box, Detail, IndexSettings, SearchOptions, Tolerances
+from retrieval.store.bulk import rows_of_columns
 from retrieval.triangles.indexing import Constellation
-from retrieval.triangles.shortlist import seeds_of
-from retrieval.triangles.similarity import pairs_within
-from retrieval.verification.verdicts import evidence_of, identity, require_detail, verify
+from retrieval.verification.verdicts import evidence_of, identity, require_detail
 
 Given = str | os.PathLike[str] | bytes | np.ndarray
 
-_PROBES = 30_000  # far more than a search makes, since they are looked up in memory
+_ID = 0  # of the second picture, which is searched as a collection of one
 
 
 def compare(
@@ -44,15 +49,32 @@ def compare(
     if first.hash and first.hash == second.hash and not region:
         verdict = identity(query, calibration)
     else:
-        probes = ours.probes(_PROBES, tolerances.angle).signatures
-        every = theirs.stored(len(theirs.triangles.corners))
-        probed, hit = pairs_within(probes, every, tolerances)
-        found = verify(query, image, seeds_of(probes[probed], every[hit]), calibration)
-        if not (found and found.relation):
+        known = {_ID: image._replace(labels=theirs.labels[:, 0].copy())}
+        matcher = Matcher(_prober(theirs, settings, tolerances), query, ours, 1, known=known)
+        run_passes(matcher, _OnlyCandidate(), first)
+        if not matcher.matches:
             return _no_match(*names, query, image, calibration)
-        verdict = found
+        query, verdict = matcher.query, matcher.matches[_ID].verdict
     sim = ours.similarity(theirs.stored(settings.triangles), settings.triangles, tolerances)
     return Comparison(*names, Status.MATCH, evidence_of(verdict, query, image, sim))
+
+
+class _OnlyCandidate:
+    """The look-alikes in a collection of one."""
+
+    def gather(self, points: Points, votes: Scores) -> list[int]:
+        return [_ID]
+
+    def scores(self, matcher: Matcher) -> Scores:
+        return {_ID: 0}
+
+
+def _prober(image: Constellation, settings: IndexSettings, tolerances: Tolerances) -> Prober:
+    """It looks in memory, among all of the image's triangles and not only those to be stored."""
+    every = image.stored(len(image.triangles.corners))
+    columns = {name: every[name] for name in every.dtype.names or ()}
+    rows = rows_of_columns(**columns, image_id=np.full(len(every), _ID))
+    return Prober(None, settings, tolerances, Allowed(np.array([_ID]), SignatureSet(rows)))
 
 
 def _opened(

@@ -1,22 +1,15 @@
 """`--method triangles`: where the query appears, with the evidence."""
 
-import numpy as np
-
-from retrieval.features.extractors import extractor_of
-from retrieval.features.view_synthesis import is_pattern, synthesised_views
 from retrieval.features.views import View
-from retrieval.indexes.query import Search, cut_out
-from retrieval.indexes.triangles.expansion import expand_query
+from retrieval.indexes.query import Search
 from retrieval.indexes.triangles.matching import Candidate, Matcher
-from retrieval.indexes.triangles.probing import Allowed, Prober
-from retrieval.indexes.triangles.query_view import query_view
+from retrieval.indexes.triangles.query_view import new_matcher, query_view
 from retrieval.indexes.triangles.reading import read_signatures
 from retrieval.results import Hit, TooLittleDetail
+from retrieval.search.passes import run_passes
+from retrieval.search.second_stage import SECOND_STAGE, Candidates, as_share, ranked
 from retrieval.settings import Relation
-from retrieval.triangles.indexing import Constellation
 from retrieval.verification.verdicts import VERIFICATION, evidence_of, identity, require_detail
-
-_SPARE_MATCHES = 10  # verified beyond `top`, since votes and strengths do not rank quite alike
 
 
 def rank(search: Search) -> list[Hit]:
@@ -25,11 +18,13 @@ def rank(search: Search) -> list[Hit]:
     Raises TooLittleDetail if nothing matched and nothing could have.
     """
     query, own_id = query_view(search)
-    matcher = _new_matcher(search, query, own_id)
-    _run_passes(search, matcher)
+    matcher, candidates = new_matcher(search, query), Candidates(search)
+    if own_id is not None and (search.allowed is None or own_id in search.allowed):
+        _match_itself(search, matcher, own_id)
+    run_passes(matcher, candidates, search.query, own_id)
     hits = _verified(search, matcher)
-    if search.options.candidates:
-        hits += _unverified(matcher)[: search.options.top - len(hits)]
+    if search.options.candidates and len(hits) < search.options.top:
+        hits += _unverified(matcher, candidates, own_id)[: search.options.top - len(hits)]
     if not matcher.matches:
         try:
             require_detail(query, matcher.calibration)
@@ -39,35 +34,13 @@ def rank(search: Search) -> list[Hit]:
     return hits
 
 
-def _new_matcher(search: Search, query: View, own_id: int | None) -> Matcher:
-    """A matcher that has found nothing yet but the query's own image."""
-    options, settings = search.options, search.recipe.settings
-    calibration = extractor_of(settings).calibration
-    constellation = Constellation(query.points, search.recipe.vocabulary, calibration)
-    allowed = search.once(
-        "allowed", lambda: Allowed.read(search.connection, settings, search.allowed)
-    )
-    prober = Prober(search.connection, settings, options.tolerances, allowed)
-    matcher = Matcher(prober, query, constellation, options.top + _SPARE_MATCHES, options.relations)
-    if own_id is not None and (search.allowed is None or own_id in search.allowed):
-        # The same bytes need no verifying, however plain the picture.
-        itself = View(query.points, (0, 0, search.query.width, search.query.height))
-        relation = Relation.SAME if query.box == itself.box else Relation.INSIDE
-        matcher.matches[own_id] = Candidate(itself, identity(query, calibration, relation))
-    return matcher
-
-
-def _run_passes(search: Search, matcher: Matcher) -> None:
-    """The probe passes, cheapest first. Each later one does nothing unless it is needed."""
-    matcher.first_pass()
-    matcher.wide_pass()
-    picture, query = search.query.picture, matcher.query
-    if picture and not matcher.is_settled and not is_pattern(query.points):
-        for view in synthesised_views(*cut_out(picture, query.box), search.recipe.settings):
-            matcher.synthesis_pass(view)
-            if matcher.is_settled:
-                break
-    expand_query(matcher)
+def _match_itself(search: Search, matcher: Matcher, own_id: int) -> None:
+    """The same bytes need no verifying, however plain the picture."""
+    query = matcher.query
+    itself = View(query.points, (0, 0, search.query.width, search.query.height))
+    relation = Relation.SAME if query.box == itself.box else Relation.INSIDE
+    verdict = identity(query, matcher.calibration, relation)
+    matcher.matches[own_id] = Candidate(own_id, itself, verdict)
 
 
 def _verified(search: Search, matcher: Matcher) -> list[Hit]:
@@ -105,12 +78,17 @@ def _scores(matcher: Matcher) -> dict[int, float]:
     return scores
 
 
-def _unverified(matcher: Matcher) -> list[Hit]:
-    """The rest of the ranking, scoring below 1."""
-    threshold = VERIFICATION.threshold
-    promise = {
-        id: matcher.misses.get(id, 0) + np.log1p(matcher.votes.get(id, 0))
-        for id in (matcher.votes.keys() | matcher.misses.keys()) - matcher.matches.keys()
-    }
-    ranked = sorted(promise, key=lambda id: (-promise[id], id))
-    return [Hit(id, round(float(promise[id] / (promise[id] + threshold)), 4)) for id in ranked]
+def _unverified(matcher: Matcher, candidates: Candidates, own_id: int | None) -> list[Hit]:
+    """The rest of the ranking, scoring from 0 to 1."""
+    others = [match for match in matcher.matches.values() if match.id != own_id]
+    if matcher.is_traced(own_id):  # The passes had no need of look-alikes.
+        likeliest = candidates.gather(matcher.constellation.points, matcher.votes)
+        unmatched = [id for id in likeliest if id not in matcher.matches]
+        matcher.match_directly(matcher.sighting, unmatched[: SECOND_STAGE.matched_again])
+        others = []
+    if others:
+        best = max(others, key=lambda match: match.verdict.strength)
+        scores = candidates.expanded(matcher, best.id)
+    else:
+        scores = candidates.scores(matcher)
+    return [Hit(id, as_share(scores[id])) for id in ranked(scores) if id not in matcher.matches]

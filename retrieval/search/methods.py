@@ -49,6 +49,7 @@ class Method(NamedTuple):
 
 METHODS = {
     "triangles": Method("retrieval.search.locating:rank", verifies=True),
+    "similar": Method("retrieval.search.similar:rank"),
     "regions": Method(needs="regions"),
     "layout": Method(needs="layout", symbolic=True),
     "tsr5d": Method("retrieval.papers.triangle_methods:rank_tsr5d"),

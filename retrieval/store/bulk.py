@@ -1,7 +1,7 @@
 """Binary COPY straight from numpy, with no Python work for each row."""
 
 import numpy as np
-from psycopg import Connection, sql
+from psycopg import Connection, postgres, sql
 
 _HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)  # The signature, no flags and no extension.
 _TRAILER = b"\xff\xff"
@@ -29,3 +29,31 @@ def copy_rows(connection: Connection, table: str, rows: np.ndarray) -> None:
         copy.write(_HEADER)
         copy.write(tuples.view(np.uint8).data)
         copy.write(_TRAILER)
+
+
+def bit_strings(codes: np.ndarray) -> np.ndarray:
+    """Packed codes (n, bytes) in the binary form of PostgreSQL's `bit`: a length, then the bits."""
+    length = np.frombuffer((8 * codes.shape[1]).to_bytes(4), np.uint8)
+    values = np.hstack([np.tile(length, (len(codes), 1)), codes])
+    return values.view(f"V{values.shape[1]}").ravel()
+
+
+def rows_of_columns(**columns: np.ndarray) -> np.ndarray:
+    """The structured array that `copy_rows` takes."""
+    fields = [(name, column.dtype) for name, column in columns.items()]
+    return np.rec.fromarrays(list(columns.values()), dtype=fields)
+
+
+def real_arrays(vectors: np.ndarray) -> np.ndarray:
+    """Vectors (n, length) in the binary form of PostgreSQL's `real[]`."""
+    values = np.empty(len(vectors), real_array_layout(vectors.shape[1]))
+    values["header"] = 1, 0, postgres.types["float4"].oid, vectors.shape[1], 1
+    values["items"]["length"], values["items"]["value"] = 4, vectors
+    return values.view(f"V{values.itemsize}")
+
+
+def real_array_layout(length: int) -> np.dtype:
+    """The header is the dimensions, whether there are nulls, the type, the length and the start."""
+    return np.dtype(
+        [("header", ">i4", 5), ("items", [("length", ">i4"), ("value", ">f4")], length)]
+    )

@@ -15,7 +15,7 @@ from retrieval.triangles import signatures
 from retrieval.triangles.codes import add_codes
 from retrieval.triangles.commonness import crowding_costs
 from retrieval.triangles.probes import Probes
-from retrieval.triangles.selection import select_triangles
+from retrieval.triangles.selection import Triangles, select_triangles
 from retrieval.triangles.similarity import image_similarity
 
 LABEL_CHOICES = 3  # the nearest words of a point that a probe may try
@@ -46,8 +46,17 @@ class Constellation:
         )
         odds = np.exp((self._cosines - self._cosines[:, :1]) / np.float32(calibration.label_noise))
         self.chances = odds / (odds[:, :1] + odds[:, 1:2] + odds[:, 2:])
-        self.triangles = select_triangles(points, self.chances[:, 0], calibration.selection, spread)
+        self._spread = spread
+        self._triangles: Triangles | None = None
         self._own_probes: dict[tuple[int, int], tuple[np.ndarray, np.ndarray]] = {}
+
+    @property
+    def triangles(self) -> Triangles:
+        """Chosen on first use, since direct matching needs only the labels."""
+        if self._triangles is None:
+            certainty, weights = self.chances[:, 0], self.calibration.selection
+            self._triangles = select_triangles(self.points, certainty, weights, self._spread)
+        return self._triangles
 
     def of(self, rows: np.ndarray) -> "Constellation":
         """Some of the points, with triangles of their own."""

@@ -35,6 +35,12 @@ def pose_of(alignment: Alignment, query: View) -> Pose:
     )
 
 
+def stretch_of(alignment: Alignment, query: View) -> tuple[float, float]:
+    """The direction in which the query is drawn out against the image, in radians, and how much."""
+    _, (most, least), directions = np.linalg.svd(_tangent(alignment, query)[:2, :2])
+    return float(np.arctan2(directions[1, 1], directions[1, 0])), float(most / max(least, 1e-9))
+
+
 def outline_of(alignment: Alignment, query: View) -> np.ndarray:
     """The query's corners in the image."""
     h = alignment.homography

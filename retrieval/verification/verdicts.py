@@ -136,8 +136,7 @@ def _weights(
 ) -> np.ndarray:
     """What each pair of an alignment adds to its strength."""
     ours, theirs = alignment.query_rows, alignment.image_rows
-    cosines = np.minimum(alignment.cosines, calibration.surest_cosine)
-    surprise = -calibration.freedom / 2 * np.log10(1 - cosines**2)
+    surprise = calibration.surprise(alignment.cosines)
     # A close pair is confused with fewer of a point's look-alikes than a loose one.
     bars = 1 - calibration.confusion_slack * (1 - alignment.cosines) - calibration.confusion_margin
     burstiness = _burstiness(query.points, ours, bars)

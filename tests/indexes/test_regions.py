@@ -6,10 +6,10 @@ from PIL import Image
 
 from retrieval.indexes.regions import ranking as regions
 from retrieval.indexes.regions import shortlist as region_shortlist
-from retrieval.indexes.regions.shortlist import nearest_keys
 from retrieval.regions.blobs import BlobVocabulary
 from retrieval.regions.graph import describe_regions
 from retrieval.regions.keys import picture_probes
+from retrieval.store.shortlist import nearest_keys
 from retrieval.store.snapshots import snapshot
 from tests.libraries import rows
 from tests.scenes import BLACK, BLUE, GREEN, RED, YELLOW, canvas, scene, target

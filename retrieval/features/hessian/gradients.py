@@ -26,6 +26,9 @@ _BINS = 32
 # Mirroring a patch about its orientation reverses the rows of cells and negates the directions.
 MIRROR = np.roll(np.arange(HISTOGRAM).reshape(CELLS, DIRECTIONS, CELLS)[::-1, ::-1], 1, 1).ravel()
 
+# In a negative, a point faces the other way, which reverses its rows and its columns of cells.
+INVERT = np.arange(HISTOGRAM).reshape(CELLS, DIRECTIONS, CELLS)[::-1, :, ::-1].ravel()
+
 
 def _bell(count: int, sigma: float) -> np.ndarray:
     return np.exp(-0.5 * ((np.arange(count) - (count - 1) / 2) / sigma) ** 2)

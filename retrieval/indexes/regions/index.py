@@ -5,8 +5,10 @@ from typing import Any
 
 from psycopg import Connection
 
-from retrieval.indexes.index import Index, Subject
+from retrieval.features.keypoints import Points
+from retrieval.indexes.index import Index, LookAlikes, Subject
 from retrieval.indexes.query import Search
+from retrieval.indexes.regions.look_alikes import NearSummaries
 from retrieval.indexes.regions.writing import write_blobs, write_regions
 from retrieval.regions.graph import RegionGraph, describe_regions
 from retrieval.results import Hit
@@ -30,6 +32,9 @@ class Regions(Index[RegionRows]):
 
     def write(self, connection: Connection, images: Mapping[int, RegionRows]) -> None:
         write_regions(connection, [(id, *rows) for id, rows in images.items()])
+
+    def look_alikes(self, search: Search, points: Points) -> LookAlikes | None:
+        return NearSummaries.of(search)
 
     def rank(self, search: Search) -> list[Hit]:
         from retrieval.indexes.regions.ranking import rank

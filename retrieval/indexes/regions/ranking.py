@@ -7,14 +7,15 @@ import numpy as np
 
 from retrieval.indexes.query import Search
 from retrieval.indexes.regions.query_graph import QueryGraph, query_graph
-from retrieval.indexes.regions.reading import StoredGraphs, read_graphs, read_summaries
-from retrieval.indexes.regions.shortlist import Nearest, nearest_keys
+from retrieval.indexes.regions.reading import REGION_KEYS, StoredGraphs, read_graphs, read_summaries
 from retrieval.regions.features import looks
 from retrieval.regions.graph import pixel_boxes
-from retrieval.regions.keys import Probe, picture_probes, region_probes
+from retrieval.regions.keys import picture_probes, region_probes
 from retrieval.regions.matching import Matching, importance, match_graphs, match_group
 from retrieval.regions.similarity import overall_similarity, summary_similarity
 from retrieval.results import Hit
+from retrieval.store.shortlist import Nearest, nearest_keys
+from retrieval.vectors.quantiser import Probe
 
 # Each is in addition to the number of results asked for.
 _SHORTLIST = 100
@@ -86,7 +87,9 @@ def _few_allowed(search: Search) -> np.ndarray | None:
 
 
 def _look_up(search: Search, probes: Sequence[Probe]) -> list[Nearest]:
-    return nearest_keys(search.connection, probes, search.options.top + _SHORTLIST, search.allowed)
+    return nearest_keys(
+        search.connection, REGION_KEYS, probes, search.options.top + _SHORTLIST, search.allowed
+    )
 
 
 def _by_summary(search: Search, query: QueryGraph, summaries: np.ndarray) -> np.ndarray:

@@ -9,6 +9,9 @@ from psycopg import Connection
 from retrieval.regions.features import FEATURES
 from retrieval.regions.graph import REGION, GraphStack
 from retrieval.regions.summary import SUMMARY
+from retrieval.store.shortlist import Keys
+
+REGION_KEYS = Keys("region_keys", entries_per_root=10)
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,9 @@ from psycopg import Connection
 
 from retrieval.regions.blobs import BlobVocabulary
 from retrieval.regions.graph import RegionGraph, pixel_boxes
-from retrieval.regions.quantiser import CODE_BITS
 from retrieval.regions.segmentation import MAX_REGIONS
 from retrieval.regions.topology import NO_PARENT, adjacency_matrix
-from retrieval.store.bulk import copy_rows
+from retrieval.store.bulk import bit_strings, copy_rows, rows_of_columns
 from retrieval.store.recipe import next_generation
 
 
@@ -48,13 +47,6 @@ def write_regions(
     _write_graphs(connection, ids, graphs)
 
 
-def bit_strings(codes: np.ndarray) -> np.ndarray:
-    """Packed codes (n, bytes) in the binary form of PostgreSQL's `bit`: a length, then the bits."""
-    length = np.frombuffer(CODE_BITS.to_bytes(4), np.uint8)
-    values = np.hstack([np.tile(length, (len(codes), 1)), codes])
-    return values.view(f"V{values.shape[1]}").ravel()
-
-
 def _write_regions(
     connection: Connection,
     regions: np.ndarray,
@@ -67,8 +59,8 @@ def _write_regions(
     columns |= zip(("red", "green", "blue"), regions["colour"].astype(np.int16).T, strict=True)
     # Leaving a column out is how `copy_rows` writes a null.
     outermost = regions["parent"] == NO_PARENT
-    copy_rows(connection, "regions", _rows(**columns)[outermost])
-    inner = _rows(**columns, parent=regions["parent"].astype(np.int16))[~outermost]
+    copy_rows(connection, "regions", rows_of_columns(**columns)[outermost])
+    inner = rows_of_columns(**columns, parent=regions["parent"].astype(np.int16))[~outermost]
     copy_rows(connection, "regions", inner)
 
 
@@ -76,14 +68,14 @@ def _write_edges(
     connection: Connection, regions: np.ndarray, numbers: np.ndarray, ids: np.ndarray
 ) -> None:
     row, other = np.nonzero(adjacency_matrix(regions["neighbours"], MAX_REGIONS))
-    edges = _rows(image_id=ids[row], a=numbers[row], b=other.astype(np.int16))
+    edges = rows_of_columns(image_id=ids[row], a=numbers[row], b=other.astype(np.int16))
     copy_rows(connection, "region_edges", edges[edges["a"] < edges["b"]])
 
 
 def _write_keys(connection: Connection, ids: np.ndarray, graphs: list[RegionGraph]) -> None:
     keys = np.concatenate([graph.keys for graph in graphs])
     owners = np.repeat(ids, [len(graph.keys) for graph in graphs])
-    rows = _rows(image_id=owners, cell=keys["cell"], code=bit_strings(keys["code"]))
+    rows = rows_of_columns(image_id=owners, cell=keys["cell"], code=bit_strings(keys["code"]))
     copy_rows(connection, "region_keys", rows)
 
 
@@ -94,8 +86,3 @@ def _write_graphs(connection: Connection, ids: np.ndarray, graphs: list[RegionGr
         for image_id, graph in zip(ids.tolist(), graphs, strict=True):
             arrays = graph.summary, graph.regions, graph.features
             copy.write_row([image_id, *(array.tobytes() for array in arrays)])
-
-
-def _rows(**columns: np.ndarray) -> np.ndarray:
-    fields = [(name, column.dtype) for name, column in columns.items()]
-    return np.rec.fromarrays(list(columns.values()), dtype=fields)

@@ -15,6 +15,7 @@ from retrieval.settings import Relation
 from retrieval.triangles.indexing import Constellation
 from retrieval.triangles.probes import Probes
 from retrieval.triangles.shortlist import Shortlist
+from retrieval.verification.direct import DirectMatch, WordLists, match_directly, verify_direct
 from retrieval.verification.pose import mapped, span
 from retrieval.verification.verdicts import Verdict, verify
 
@@ -40,6 +41,8 @@ class PassOptions(NamedTuple):
     """A lone shared part accounts for the query if it spans this share of it."""
     recurring_span: float = 0.6
     """One that recurs may be a watermark, and has to span this share."""
+    copy_cosine: float = 0.93
+    """A match whose pairs have this median cosine is a digital copy, and not another photograph."""
     crowd: int = 8
     """With more matches than this, there may be others deeper in the keys than was read."""
 
@@ -60,6 +63,8 @@ class PatienceOptions(NamedTuple):
     """More votes than chance gives. A list is contested if over `usual` images have them."""
     min_votes: float = 0.3
     """Fewer votes, as of one hit with a distant code, are not worth fetching an image for."""
+    min_direct: float = 5.0
+    """An image whose direct score is no higher, as most unrelated ones' is, is not verified."""
 
 
 PATIENCE = PatienceOptions()
@@ -68,13 +73,23 @@ PATIENCE = PatienceOptions()
 class Candidate(NamedTuple):
     """A stored image with the verdict on it."""
 
+    id: int
     image: View
     verdict: Verdict
 
 
+class Sighting(NamedTuple):
+    """One view of the query: as it is, or synthesised."""
+
+    constellation: Constellation
+    """Its points, in the view's own frame."""
+    rows: np.ndarray
+    """Their numbers among the query's."""
+
+
 @dataclass(eq=False)
 class Matcher:
-    """One query's search so far. Each pass adds to `matches`, `votes` and `misses`."""
+    """One query's search so far. Each pass adds to `matches`, `votes` or `direct`."""
 
     prober: Prober
     query: View
@@ -87,14 +102,30 @@ class Matcher:
     matches: dict[int, Candidate] = field(default_factory=dict)
     votes: dict[int, float] = field(default_factory=dict)
     """For the images that were hit most."""
-    misses: dict[int, float] = field(default_factory=dict)
-    """The strength of each image that failed verification."""
+    direct: dict[int, float] = field(default_factory=dict)
+    """The best score of each image that was matched directly."""
+    near_miss: Candidate | None = None
+    """The image that came closest to a match and is none."""
     _tried: set[int] = field(default_factory=set)
     """The images that the current pass need not verify."""
+    known: dict[int, View] = field(default_factory=dict)
+    """The keypoints of the images that have been read."""
 
     @property
     def calibration(self) -> Calibration:
         return self.constellation.calibration
+
+    @property
+    def sighting(self) -> Sighting:
+        """The query as it is."""
+        return Sighting(self.constellation, np.arange(len(self.constellation.labels)))
+
+    def images(self, ids: list[int]) -> dict[int, View]:
+        """The keypoints of those of these images that are still stored. None is read twice."""
+        if unread := [id for id in ids if id not in self.known]:
+            assert self.prober.connection
+            self.known |= read_views(self.prober.connection, unread)
+        return {id: self.known[id] for id in ids if id in self.known}
 
     def first_pass(self, probes: float = PASSES.first_probes) -> None:
         """Probe the likeliest triangles, `probes` for each that an image stores.
@@ -119,8 +150,8 @@ class Matcher:
             probes.append(self.prober.choose(sparse, count, unexplained[rows]).renumbered(rows))
         self.probe_pass(Probes.joined(probes))
 
-    def synthesis_pass(self, view: SynthesisedView) -> None:
-        """Add a synthesised view's points to the query, and probe their triangles."""
+    def add_view(self, view: SynthesisedView) -> Sighting:
+        """Add a synthesised view's points to the query's."""
         points = carried(view.seen, view.to_query)
         inside = self.query.holds(points.frames[:, :2])
         rows = len(self.query.places) + np.arange(inside.sum())
@@ -128,9 +159,42 @@ class Matcher:
         seen = Constellation(
             view.seen.take(inside), self.constellation.vocabulary, self.calibration, view.spread
         )
-        self.probe_pass(
-            self.prober.choose(seen, PASSES.synthesis_probes * len(rows)).renumbered(rows)
-        )
+        return Sighting(seen, rows)
+
+    def forget_unless_matched(self, earlier: View) -> None:
+        """Go back to an earlier `query` if the points added since would only slow later passes."""
+
+        def uses_them(found: Candidate) -> bool:
+            return bool((found.verdict.alignment.query_rows >= len(earlier.places)).any())
+
+        if not any(map(uses_them, self.matches.values())):
+            self.query = earlier
+            if self.near_miss and uses_them(self.near_miss):
+                self.near_miss = None
+
+    def synthesis_pass(self, view: SynthesisedView) -> Sighting:
+        """Add a synthesised view's points to the query's, and probe their triangles."""
+        seen, rows = sighting = self.add_view(view)
+        probes = self.prober.choose(seen, PASSES.synthesis_probes * view.effort * len(rows))
+        self.probe_pass(probes.renumbered(rows))
+        return sighting
+
+    def match_directly(self, sighting: Sighting, ids: list[int]) -> dict[int, DirectMatch]:
+        """Match one view of the query with these images. Returns the outcomes, best first."""
+        found = match_each(sighting.constellation, self.images(ids))
+        for image_id, direct in found.items():
+            self.direct[image_id] = max(direct.score, self.direct.get(image_id, 0))
+        return dict(sorted(found.items(), key=lambda item: -item[1].score))
+
+    def direct_pass(self, sighting: Sighting, ids: list[int]) -> None:
+        """Match a view with these images, and verify them until too many in a row have failed."""
+        failures = 0
+        for image_id, direct in self.match_directly(sighting, ids).items():
+            if direct.score <= PATIENCE.min_direct or failures >= PATIENCE.usual:
+                return
+            image = self.known[image_id]
+            verdict = verify_direct(self.query, image, direct, sighting.rows, self.calibration)
+            failures = 0 if self._record(image_id, verdict) else failures + 1
 
     def probe_pass(self, probes: Probes, expansion: Points | None = None) -> None:
         """Look up and verify. Probes may use `expansion`'s points, numbered after the query's."""
@@ -141,6 +205,14 @@ class Matcher:
                 self._reconsider(shortlist, expansion)
             if not self._is_worth_deepening(shortlist):
                 break
+        self._add_votes(shortlist)
+
+    def vote(self) -> None:
+        """Make the first pass's look-up for its votes alone, and verify nothing."""
+        count = PASSES.first_probes * self.prober.settings.triangles
+        self._add_votes(next(self.prober.shortlists(self.prober.choose(self.constellation, count))))
+
+    def _add_votes(self, shortlist: Shortlist) -> None:
         for image_id, votes in zip(shortlist.ids[: self.wanted], shortlist.votes, strict=False):
             self.votes[image_id] = self.votes.get(image_id, 0) + votes
 
@@ -163,6 +235,15 @@ class Matcher:
             PASSES.settling_span if len(verdicts) == 1 else PASSES.recurring_span
         )
 
+    def is_traced(self, own_id: int | None) -> bool:
+        """Whether the query is a digital copy of all or part of an image other than its own."""
+        return any(
+            match.verdict.relation in (Relation.SAME, Relation.INSIDE)
+            and np.median(match.verdict.alignment.cosines) >= PASSES.copy_cosine
+            for match in self.matches.values()
+            if match.id != own_id
+        )
+
     def verify_shortlist(self, shortlist: Shortlist, expansion: Points | None) -> None:
         """Verify `shortlist.ids` in order, until enough match or too many in a row do not."""
         waiting = [id for id in shortlist.ids if id not in self._tried]
@@ -170,7 +251,7 @@ class Matcher:
         patience = self._patience(shortlist)
         while waiting and found < self.wanted and (left := patience - failures) > 0:
             batch, waiting = waiting[:left], waiting[left:]
-            images = read_views(self.prober.connection, batch)
+            images = self.images(batch)
             for image_id in batch:
                 if failures >= patience:
                     return
@@ -184,26 +265,38 @@ class Matcher:
                     self.calibration,
                     expansion,
                 )
-                if verdict and verdict.relation:
-                    self.matches[image_id] = Candidate(images[image_id], verdict)
+                if self._record(image_id, verdict):
+                    assert verdict
                     found += not self.relations or verdict.relation in self.relations
                     failures, patience = 0, self._patience(shortlist)
                 else:
                     failures += 1
-                    strength = verdict.strength if verdict else 0
-                    self.misses[image_id] = max(strength, self.misses.get(image_id, 0))
+
+    def _record(self, image_id: int, verdict: Verdict | None) -> bool:
+        """Keep a verdict unless the image has a better one. True if it is a match."""
+        if verdict is None:
+            return False
+        found = Candidate(image_id, self.known[image_id], verdict)
+        if not verdict.relation:
+            if not self.near_miss or verdict.strength > self.near_miss.verdict.strength:
+                self.near_miss = found
+            return False
+        before = self.matches.get(image_id)
+        if not before or verdict.is_whole or verdict.strength > before.verdict.strength:
+            self.matches[image_id] = found
+        return True
 
     def _reconsider(self, shortlist: Shortlist, expansion: Points | None) -> None:
         """An image that matched by its watermark may be the source too, if it has other hits."""
         sharers = self.sharers
         for image_id in self.matches.keys() & shortlist.ids[: PATIENCE.usual]:
-            image, verdict = self.matches[image_id]
+            _, image, verdict = self.matches[image_id]
             seeds = shortlist.seeds(image_id, avoiding=verdict.alignment.image_rows)
             other = verify(self.query, image, seeds, self.calibration, expansion)
             if not (other and other.relation):
                 continue
             if other.is_whole or other.own_strength(sharers) > verdict.own_strength(sharers):
-                self.matches[image_id] = Candidate(image, other)
+                self.matches[image_id] = Candidate(image_id, image, other)
 
     def _patience(self, shortlist: Shortlist) -> int:
         """A lone source rarely has company far down the list; several matches often do."""
@@ -232,3 +325,12 @@ class Matcher:
                 there = mapped(match.verdict.alignment.homography, self.query.places)
                 unexplained &= ~match.image.holds(there)
         return unexplained
+
+
+def match_each(seen: Constellation, images: dict[int, View]) -> dict[int, DirectMatch]:
+    """A picture's direct match with each of these stored images."""
+    lists = WordLists.of(seen.labels, seen.vocabulary.size)
+    return {
+        id: match_directly(seen.points, lists, image, seen.calibration)
+        for id, image in images.items()
+    }

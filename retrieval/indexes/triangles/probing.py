@@ -1,12 +1,13 @@
 """One query's look-ups: no probe is made twice, and a common key cannot make them slow."""
 
 from collections.abc import Iterator
+from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from retrieval.features.extractors import extractor_of
-from retrieval.indexes.triangles.reading import look_up
+from retrieval.indexes.triangles.reading import look_up, read_whole_signatures
 from retrieval.indexes.triangles.signature_set import SignatureSet
 from retrieval.settings import IndexSettings, Tolerances
 from retrieval.store.images import estimated_images
@@ -38,22 +39,20 @@ class ProbingOptions(NamedTuple):
 PROBING = ProbingOptions()
 
 
-class Allowed(NamedTuple):
+class Allowed:
     """The images that pass a filter. The queries of a batch share it."""
 
-    ids: np.ndarray
-    signatures: SignatureSet | None
-    """All that those images store, if the bound on work pays for reading it."""
+    def __init__(self, ids: np.ndarray, signatures: SignatureSet | None = None) -> None:
+        self.ids, self._signatures = ids, signatures
+        self._lock = Lock()
 
-    @classmethod
-    def read(
-        cls, connection: "Connection", settings: IndexSettings, ids: np.ndarray | None
-    ) -> "Allowed | None":
-        """The images with these ids, or None if `ids` is None because there is no filter."""
-        if ids is None:
-            return None
-        are_few = len(ids) * settings.triangles <= PROBING.most_entries
-        return cls(ids, SignatureSet(connection, ids) if are_few else None)
+    def in_memory(self, prober: "Prober") -> SignatureSet | None:
+        """All that the images store, read on first use, if the bound on work pays for that."""
+        with self._lock:
+            are_few = len(self.ids) * prober.settings.triangles <= PROBING.most_entries
+            if self._signatures is None and are_few and prober.connection:
+                self._signatures = SignatureSet(read_whole_signatures(prober.connection, self.ids))
+        return self._signatures
 
 
 class Prober:
@@ -61,20 +60,19 @@ class Prober:
 
     def __init__(
         self,
-        connection: "Connection",
+        connection: "Connection | None",
         settings: IndexSettings,
         tolerances: Tolerances,
         allowed: Allowed | None,
     ) -> None:
-        """`allowed` has the only images to list, or is None for all."""
+        """`allowed` has the only images to list, or is None for all.
+
+        Without a connection, it has to hold their signatures.
+        """
         self.connection, self.settings = connection, settings
         self.tolerances, self.allowed = tolerances, allowed
         self._max_distance = extractor_of(settings).calibration.max_code_distance
-        self._in_memory = allowed.signatures if allowed else None
-        if self._in_memory is None:
-            self._stored = estimated_images(connection) * settings.triangles
-        else:
-            self._stored = len(self._in_memory)
+        self._stored = estimated_images(connection) * settings.triangles if connection else 0
         self._made = np.empty(0, np.int64)
 
     def choose(self, seen: Constellation, count: float, among: np.ndarray | None = None) -> Probes:
@@ -87,11 +85,13 @@ class Prober:
         Copies, watermarks and print can fill a probe's depth with good hits, and so hide others.
         """
         probes, depth = self._new(probes), PROBING.first_depth
-        if self._in_memory is not None:
-            hits = self._in_memory.look_up(probes.signatures, self.tolerances, self._max_distance)
+        hits = self._hits(probes.signatures, depth) if self.connection else None
+        is_hidden = hits is None or _is_crowded(_hit_counts(hits, probes), depth)
+        if is_hidden and self.allowed and (known := self.allowed.in_memory(self)) is not None:
+            hits = known.look_up(probes.signatures, self.tolerances, self._max_distance)
             yield Shortlist(hits, probes, is_deep=_is_crowded(_hit_counts(hits, probes), depth))
             return
-        hits = self._hits(probes.signatures, depth)
+        assert hits is not None
         while True:
             yield Shortlist(self._allowed(hits), probes, is_deep=depth > PROBING.first_depth)
             passed = _hit_counts(hits, probes)
@@ -119,6 +119,7 @@ class Prober:
         )
 
     def _hits(self, signatures: np.ndarray, depth: int) -> np.ndarray:
+        assert self.connection
         return look_up(self.connection, signatures, self.tolerances, self._max_distance, depth)
 
     def _allowed(self, hits: np.ndarray) -> np.ndarray:

@@ -3,8 +3,13 @@
 from retrieval.features.extractors import extractor_of
 from retrieval.features.views import View
 from retrieval.indexes.query import Search, view_of
+from retrieval.indexes.triangles.matching import Matcher
+from retrieval.indexes.triangles.probing import Allowed, Prober
 from retrieval.indexes.triangles.reading import read_views
 from retrieval.store.images import ids_of
+from retrieval.triangles.indexing import Constellation
+
+_SPARE_MATCHES = 10  # verified beyond `top`, since votes and strengths do not rank quite alike
 
 
 def query_view(search: Search) -> tuple[View, int | None]:
@@ -17,3 +22,12 @@ def query_view(search: Search) -> tuple[View, int | None]:
         return view_of(query.picture, query.crop, search.recipe.settings), own_id
     assert own_id is not None
     return read_views(search.connection, [own_id])[own_id].within(query.box), own_id
+
+
+def new_matcher(search: Search, query: View) -> Matcher:
+    """A matcher that has found nothing yet."""
+    options, settings, ids = search.options, search.recipe.settings, search.allowed
+    seen = Constellation(query.points, search.recipe.vocabulary, extractor_of(settings).calibration)
+    allowed = None if ids is None else search.once("allowed", lambda: Allowed(ids))
+    prober = Prober(search.connection, settings, options.tolerances, allowed)
+    return Matcher(prober, query, seen, options.top + _SPARE_MATCHES, options.relations)

@@ -1,28 +1,20 @@
 """The look-up in memory, for the few images that a narrow filter lets through."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from retrieval.indexes.triangles.reading import HIT, read_whole_signatures
+from retrieval.indexes.triangles.reading import HIT
 from retrieval.settings import Tolerances
 from retrieval.triangles.codes import code_distances
 from retrieval.triangles.similarity import equal_keys, keep_within
-
-if TYPE_CHECKING:
-    from psycopg import Connection
 
 
 class SignatureSet:
     """Some images' signatures. No other image can hide them, however crowded their keys are."""
 
-    def __init__(self, connection: "Connection", image_ids: np.ndarray) -> None:
-        rows = read_whole_signatures(connection, image_ids)
+    def __init__(self, rows: np.ndarray) -> None:
+        """`rows` have the fields of SIGNATURE and an `image_id`."""
         self._rows = rows.take(np.argsort(rows["k1"], kind="stable"))
         self._keys = np.ascontiguousarray(self._rows["k1"])
-
-    def __len__(self) -> int:
-        return len(self._rows)
 
     def look_up(self, probes: np.ndarray, tolerances: Tolerances, max_distance: int) -> np.ndarray:
         """The HIT rows that the store's `look_up` gives for these images, at any depth."""

@@ -1,7 +1,7 @@
--- The keys in some cells that are nearest to a code, and how many keys those cells hold.
+-- The keys in some cells of a table that are nearest to a code, and how many keys those cells hold.
 -- `allowed` is null, or has the bit of each image that may be listed set.
-SELECT image_id, bit_count(code # %(code)s::bit(256)) AS distance, count(*) OVER () AS entries
-FROM region_keys
+SELECT image_id, bit_count(code # %(code)s::varbit) AS distance, count(*) OVER () AS entries
+FROM {table}
 WHERE cell = ANY(%(cells)b::smallint[])
   AND CASE WHEN %(allowed)b::bytea IS NULL THEN true
            WHEN image_id < 8 * length(%(allowed)b::bytea)

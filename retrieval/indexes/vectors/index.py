@@ -1,0 +1,117 @@
+"""What every index of one vector an image shares: storage, the shortlist and its upkeep.
+
+The cells are fitted to the collection's own vectors, and again whenever their number has doubled.
+Shipped cells would put a collection of nothing but X-rays or receipts into one.
+"""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from psycopg import Connection, sql
+
+from retrieval.features.keypoints import Points
+from retrieval.indexes.index import Index, LookAlikes
+from retrieval.indexes.query import Search
+from retrieval.indexes.vectors import rows
+from retrieval.indexes.vectors.rows import MOST_CELLS, VECTOR_KEYS, Space
+from retrieval.store.recipe import sole_writer
+from retrieval.store.shortlist import nearest_keys
+
+_FEWEST_TO_FIT = 256  # vectors; up to there, a shortlist holds most of them anyway
+_VECTORS_PER_CELL = 40  # at the least, and in the sample that the cells are fitted to
+_CELLS_PER_ROOT = 2  # of the number of vectors
+_PAGE = 5000  # vectors that are given new keys at once
+
+
+class VectorIndex(Index[np.ndarray]):
+    """A subclass gives `describe` and `query_vector`, which return vectors of unit length."""
+
+    tables = ("image_vectors",)
+    dimensions: int
+    weight: float
+    """A cosine times this is the likeness, which should spread by about 1 among other images."""
+
+    _space: Space | None = None
+    """The one that was last used, in whichever collection."""
+
+    @abstractmethod
+    def query_vector(self, search: Search, points: Points) -> np.ndarray | None:
+        """The vector of the query, whose keypoints are given. None if it cannot have one."""
+
+    def write(self, connection: Connection, images: Mapping[int, np.ndarray]) -> None:
+        if not self.space(connection):
+            rows.add_space(connection, self.name, self.dimensions)
+        self._write(connection, np.array(list(images)), np.array(list(images.values())))
+
+    def delete(self, connection: Connection, image_ids: Sequence[int]) -> None:
+        rows.delete_vectors(connection, self.name, image_ids)
+
+    def tear_down(self, connection: Connection) -> None:
+        rows.delete_space(connection, self.name)
+
+    def held(self) -> sql.Composable:
+        return sql.SQL("SELECT image_id FROM image_vectors WHERE name = {}").format(self.name)
+
+    def tidy(self, connection: Connection) -> None:
+        if self._has_outgrown_its_cells(connection):
+            with sole_writer(connection):
+                if self._has_outgrown_its_cells(connection):
+                    self._refit(connection)
+
+    def look_alikes(self, search: Search, points: Points) -> LookAlikes | None:
+        vector = self.query_vector(search, points)
+        return None if vector is None or not vector.any() else NearVectors(self, search, vector)
+
+    def space(self, connection: Connection) -> Space | None:
+        self._space = space = rows.read_space(connection, self.name, self._space)
+        return space
+
+    def read(self, connection: Connection, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Those of the ids that the index holds, and their vectors."""
+        return rows.read_vectors(connection, self.name, self.dimensions, ids)
+
+    def _write(self, connection: Connection, ids: np.ndarray, vectors: np.ndarray) -> None:
+        space = self.space(connection)
+        assert space
+        rows.write_vectors(connection, space, ids, vectors)
+
+    def _has_outgrown_its_cells(self, connection: Connection) -> bool:
+        space = self.space(connection)
+        enough = max(_FEWEST_TO_FIT, 2 * space.fitted_to) if space else math.inf
+        return len(rows.vector_ids(connection, self.name)) >= enough
+
+    def _refit(self, connection: Connection) -> None:
+        space, ids = self.space(connection), rows.vector_ids(connection, self.name)
+        assert space
+        cells = min(
+            len(ids) // _VECTORS_PER_CELL, _CELLS_PER_ROOT * math.isqrt(len(ids)), MOST_CELLS
+        )
+        sample = np.random.default_rng(0).permutation(ids)[: cells * _VECTORS_PER_CELL]
+        found, vectors = self.read(connection, sample)
+        quantiser = space.quantiser.fitted(vectors[np.argsort(found)], cells)
+        rows.replace_quantiser(connection, self.name, quantiser, len(ids))
+        for first in range(0, len(ids), _PAGE):
+            page, vectors = self.read(connection, ids[first : first + _PAGE])
+            self.delete(connection, page.tolist())
+            self._write(connection, page, vectors)
+
+
+class NearVectors(LookAlikes):
+    """The images whose vectors are near one of a query."""
+
+    def __init__(self, index: VectorIndex, search: Search, vector: np.ndarray) -> None:
+        self.index, self.search, self.vector = index, search, vector
+
+    def shortlist(self, count: int) -> np.ndarray:
+        connection = self.search.connection
+        if not (space := self.index.space(connection)):
+            return np.empty(0, np.int64)
+        probes = space.quantiser.probes(self.vector[None], space.first_cell)
+        [nearest] = nearest_keys(connection, VECTOR_KEYS, probes, count, self.search.allowed)
+        return nearest.ids
+
+    def likeness(self, ids: np.ndarray) -> np.ndarray:
+        found, vectors = self.index.read(self.search.connection, ids)
+        return self.spread_over(ids, found, self.index.weight * (vectors @ self.vector))

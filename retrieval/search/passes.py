@@ -1,0 +1,100 @@
+"""The passes of a verified search, cheapest first. Each later one runs only if it is needed."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from retrieval.features.keypoints import Points
+from retrieval.features.view_synthesis import (
+    SYNTHESIS,
+    is_pattern,
+    negative_view,
+    squeezed_view,
+    synthesised_views,
+)
+from retrieval.indexes.query import Query, cut_out
+from retrieval.indexes.triangles.expansion import expand_query
+from retrieval.indexes.triangles.matching import Matcher, Sighting
+from retrieval.search.second_stage import SECOND_STAGE, Scores, ranked
+from retrieval.verification.pose import stretch_of
+from retrieval.verification.verdicts import VERIFICATION
+
+
+class RectificationOptions(NamedTuple):
+    """When the query is described once more, with the stretch of its best alignment undone."""
+
+    least_stretch: float = 1.3
+    """Descriptors bear less than this well enough."""
+    most_stretch: float = 3.0
+    """More than this is taken for a fit that has broken down."""
+    least_strength: float = 0.4
+    """An alignment that is no match needs this share of a match's strength."""
+
+
+RECTIFICATION = RectificationOptions()
+
+
+class CandidateSource(Protocol):
+    """Where the images to match directly come from. `Candidates` is a collection's."""
+
+    def gather(self, points: Points, votes: Scores) -> list[int]: ...
+
+    def scores(self, matcher: Matcher) -> Scores: ...
+
+
+def run_passes(
+    matcher: Matcher, candidates: CandidateSource, query: Query, own_id: int | None = None
+) -> None:
+    """Fill in the matcher's matches. `own_id` is the query's own image, if that is stored."""
+    matcher.first_pass()
+    matcher.wide_pass()
+    if not matcher.is_traced(own_id):
+        likeliest = candidates.gather(matcher.constellation.points, matcher.votes)
+        _direct_pass(matcher, matcher.sighting, likeliest, SECOND_STAGE.matched)
+        if not matcher.is_settled or matcher.matches.keys() == {own_id}:
+            _negative_pass(matcher, candidates)
+        if query.picture and not is_pattern(matcher.constellation.points):
+            pixels, to_query = cut_out(query.picture, query.box)
+            _synthesis_passes(matcher, candidates, pixels, to_query)
+            _rectified_pass(matcher, pixels, to_query)
+    expand_query(matcher)
+
+
+def _direct_pass(matcher: Matcher, sighting: Sighting, ids: list[int], count: int) -> None:
+    matcher.direct_pass(sighting, [id for id in ids if id not in matcher.matches][:count])
+
+
+def _negative_pass(matcher: Matcher, candidates: CandidateSource) -> None:
+    before, matches = matcher.query, len(matcher.matches)
+    view = negative_view(matcher.constellation.points, matcher.prober.settings)
+    sighting = matcher.synthesis_pass(view)
+    if len(matcher.matches) == matches:
+        likeliest = candidates.gather(sighting.constellation.points, matcher.votes)
+        _direct_pass(matcher, sighting, likeliest, SECOND_STAGE.matched_again)
+    matcher.forget_unless_matched(before)
+
+
+def _synthesis_passes(
+    matcher: Matcher, candidates: CandidateSource, pixels: np.ndarray, to_query: np.ndarray
+) -> None:
+    views = synthesised_views(pixels, to_query, matcher.prober.settings)
+    while not matcher.is_settled and (view := next(views, None)):
+        sighting = matcher.synthesis_pass(view)
+        if not matcher.is_settled:
+            likeliest = ranked(candidates.scores(matcher))
+            _direct_pass(matcher, sighting, likeliest, SECOND_STAGE.matched_again)
+
+
+def _rectified_pass(matcher: Matcher, pixels: np.ndarray, to_query: np.ndarray) -> None:
+    """Stretching leaves few and loose pairs, which make a poor outline and hide a whole match."""
+    found = [*matcher.matches.values()] or [*filter(None, [matcher.near_miss])]
+    sides = sorted(pixels.shape[:2])
+    if not found or sides[1] > SYNTHESIS.shot_aspect * sides[0]:
+        return
+    best = max(found, key=lambda each: each.verdict.strength)
+    if best.verdict.strength < RECTIFICATION.least_strength * VERIFICATION.threshold:
+        return
+    direction, stretch = stretch_of(best.verdict.alignment, matcher.query)
+    if RECTIFICATION.least_stretch < stretch < RECTIFICATION.most_stretch:
+        view = squeezed_view(pixels, to_query, matcher.prober.settings, direction, stretch)
+        matcher.direct_pass(matcher.add_view(view), [best.id])
