@@ -27,7 +27,13 @@ def main():
         verify_shortlist(matcher, *given)
         matched = [match.verdict.strength for match in matcher.matches.values()]
         query = vars(matcher).setdefault("token", object())
-        strongest[query] = max([strongest[query], *matched, *matcher.misses.values()])
+        strongest[query] = max(
+            [
+                strongest[query],
+                *matched,
+                matcher.near_miss.verdict.strength if matcher.near_miss else 0,
+            ]
+        )
 
     with (
         mock.patch.object(matching.Matcher, "verify_shortlist", noting),

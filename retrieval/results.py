@@ -83,10 +83,20 @@ class Hit:
         return self.evidence is not None
 
 
+@dataclass(frozen=True)
+class Findings:
+    """What a method returns if it has more to say than its hits."""
+
+    hits: list[Hit]
+    message: str | None = None
+    closest: Sequence[Hit] = ()
+    """Unverified images that stand out, if no other picture matched."""
+    is_too_plain: bool = False
+    """Whether nothing matched, and no copy could have."""
+
+
 class TooLittleDetail(Exception):
     """A query that no picture could be shown to match. An outcome of a search, not a fault."""
-
-    candidates: Sequence[Hit] = ()
 
     def __str__(self) -> str:
         return for_caller(super().__str__())
@@ -118,6 +128,8 @@ class Answer(Pictured):
     status: Status
     results: list[Result] = field(default_factory=list)
     message: str | None = None
+    closest: list[Result] = field(default_factory=list)
+    """If no other picture matched, the unverified ones that stand out. They are not results."""
     source: Any = field(default=None, repr=False, compare=False)
     """The query's path, id, bytes or array, to draw it. None if it was not kept."""
     region: Box | None = field(default=None, repr=False, compare=False)
@@ -125,7 +137,9 @@ class Answer(Pictured):
     def to_dict(self) -> dict[str, Any]:
         message = {"message": self.message} if self.message else {}
         results = [result.to_dict() for result in self.results]
-        return {"query": self.query, "status": self.status} | message | {"results": results}
+        closest = {"closest": [each.to_dict() for each in self.closest]} if self.closest else {}
+        head = {"query": self.query, "status": self.status}
+        return head | message | {"results": results} | closest
 
 
 @dataclass(frozen=True)

@@ -21,12 +21,20 @@ _CSV_COLUMNS = (
 _TABLE_COLUMNS = (
     "id", "score", "relation", "inliers", "mirrored", "rotation", "scale", "objects", "path",
 )  # fmt: skip
+_AFTER_A_MISS = (
+    "To look further:",
+    "  --region X,Y,W,H                 only the part of the query that matters",
+    "  --method similar                 pictures that look alike, without proof",
+    "  retrieval reindex --detail high  finds small parts of large pictures",
+)
 _OBJECT = "{label} ({x:g},{y:g})"
 
 
 def printed(answers: Iterable[Answer], format: Format) -> Iterator[Answer]:
     """Print each answer as it arrives, and pass it on."""
+    has_missed = False
     for number, answer in enumerate(answers):
+        has_missed |= answer.status == Status.NO_MATCH and not answer.results
         if format == Format.JSONL:
             print_json(answer.to_dict())
         elif format == Format.CSV:
@@ -40,6 +48,10 @@ def printed(answers: Iterable[Answer], format: Format) -> Iterator[Answer]:
         if answer.status == Status.ERROR:
             note(f"retrieval: {answer.message}")
         yield answer
+    if has_missed and format == Format.TABLE:
+        print_line()
+        for line in _AFTER_A_MISS:
+            print_line(line)
 
 
 def outline_text(outline: list[list[float]]) -> str:
@@ -69,3 +81,6 @@ def _print_table(answer: Answer, is_first: bool) -> None:
             record["outline"] = outline_text(record["outline"])
     if records:
         print_table(columns, ([record.get(name) for name in columns] for record in records))
+    if answer.closest:
+        print_line("Not verified, but closest:")
+        print_table((), ((each.id, each.score, each.path) for each in answer.closest))

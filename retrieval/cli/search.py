@@ -85,7 +85,7 @@ def search(
     \b
     retrieval search crop.jpg
     retrieval search scene.jpg --region 120,80,300,200 --format jsonl
-    retrieval search --id 17 --method regions
+    retrieval search --id 17 --method similar
     """
     if not queries and not id:
         raise RetrievalError("name a picture, a folder, - for standard input, or --id N")

@@ -69,7 +69,7 @@ class Searching(Base):
 
         if neighbours < 1:
             raise RetrievalError(f"--neighbours must be at least 1, not {neighbours}")
-        chosen = search_options({"method": "regions", "top": neighbours, **options})
+        chosen = search_options({"method": "similar", "top": neighbours, **options})
         sources = _sources(queries, chosen)
         return annotate(self.searcher, sources, key, chosen, jobs)
 

@@ -94,7 +94,12 @@ def complete_indexes(connection: Connection, jobs: int, from_files: bool = True)
 
     A role that may not write leaves them as they are.
     """
-    for index in map(index_named, incomplete_indexes(connection)):
+    try:
+        incomplete = incomplete_indexes(connection)
+    except errors.ProgrammingError:
+        load_recipe(connection)  # It says what is wrong with the collection.
+        raise
+    for index in map(index_named, incomplete):
         if from_files or index.from_keypoints:
             with suppress(errors.InsufficientPrivilege, errors.ReadOnlySqlTransaction):
                 with sole_writer(connection):

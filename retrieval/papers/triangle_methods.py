@@ -116,7 +116,7 @@ def rank_bof(search: Search) -> list[Hit]:
 def _query_points(search: Search) -> Points:
     points = query_view(search)[0].points
     if not len(points.frames):
-        raise TooLittleDetail("no keypoints; `--method regions` finds pictures that look alike")
+        raise TooLittleDetail("no keypoints; `--method similar` finds pictures that look alike")
     return points
 
 

@@ -5,33 +5,39 @@ from retrieval.indexes.query import Search
 from retrieval.indexes.triangles.matching import Candidate, Matcher
 from retrieval.indexes.triangles.query_view import new_matcher, query_view
 from retrieval.indexes.triangles.reading import read_signatures
-from retrieval.results import Hit, TooLittleDetail
+from retrieval.results import Findings, Hit, TooLittleDetail
 from retrieval.search.passes import run_passes
 from retrieval.search.second_stage import SECOND_STAGE, Candidates, as_share, ranked
 from retrieval.settings import Relation
 from retrieval.verification.verdicts import VERIFICATION, evidence_of, identity, require_detail
 
+_MOST_CLOSEST = 3
 
-def rank(search: Search) -> list[Hit]:
-    """The verified matches, best first, and then the unverified rest if `candidates` is set.
 
-    Raises TooLittleDetail if nothing matched and nothing could have.
-    """
-    query, own_id = query_view(search)
+def rank(search: Search) -> Findings:
+    """The verified matches, best first, and then the unverified rest if `candidates` is set."""
+    options, (query, own_id) = search.options, query_view(search)
     matcher, candidates = new_matcher(search, query), Candidates(search)
     if own_id is not None and (search.allowed is None or own_id in search.allowed):
         _match_itself(search, matcher, own_id)
     run_passes(matcher, candidates, search.query, own_id)
     hits = _verified(search, matcher)
-    if search.options.candidates and len(hits) < search.options.top:
-        hits += _unverified(matcher, candidates, own_id)[: search.options.top - len(hits)]
-    if not matcher.matches:
-        try:
-            require_detail(query, matcher.calibration)
-        except TooLittleDetail as outcome:
-            outcome.candidates = hits
-            raise
-    return hits
+    if options.candidates and len(hits) < options.top:
+        hits += _unverified(matcher, candidates, own_id)[: options.top - len(hits)]
+    if matcher.matches.keys() - {own_id}:
+        return Findings(hits)
+
+    rest = [] if options.candidates else _unverified(matcher, candidates, own_id)
+    closest = [
+        hit for hit in rest[:_MOST_CLOSEST] if hit.score > as_share(SECOND_STAGE.standing_out)
+    ]
+    try:
+        require_detail(query, matcher.calibration)
+    except TooLittleDetail as outcome:
+        if not matcher.matches:
+            return Findings(hits, str(outcome), closest, is_too_plain=True)
+        return Findings(hits, f"it matches only itself, and is {outcome}", closest)
+    return Findings(hits, "it matches only itself" if matcher.matches else None, closest)
 
 
 def _match_itself(search: Search, matcher: Matcher, own_id: int) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from retrieval.errors import RetrievalError
 from retrieval.indexes.registry import INDEXES, index_named
-from retrieval.results import Hit
+from retrieval.results import Findings, Hit, TooLittleDetail
 from retrieval.settings import Extractor, IndexSettings
 
 if TYPE_CHECKING:
@@ -26,8 +26,16 @@ class Method(NamedTuple):
     """Whether it works on labelled objects, and not on pixels."""
 
     @property
-    def rank(self) -> Callable[["Search"], list[Hit]]:
+    def rank(self) -> Callable[["Search"], list[Hit] | Findings]:
         return resolve_name(self.function) if self.function else index_named(self.needs).rank
+
+    def find(self, search: "Search") -> Findings:
+        """Its outcome for one query."""
+        try:
+            found = self.rank(search)
+        except TooLittleDetail as outcome:
+            return Findings([], str(outcome), is_too_plain=True)
+        return found if isinstance(found, Findings) else Findings(found)
 
     def require(self, settings: IndexSettings, indexes: Container[str]) -> None:
         """Refuse a collection that this method cannot search."""

@@ -18,7 +18,7 @@ from retrieval.indexes.query import (
     open_query,
 )
 from retrieval.readers.objects_file import Scene
-from retrieval.results import Answer, Hit, Result, Status, TooLittleDetail
+from retrieval.results import Answer, Hit, Result, Status
 from retrieval.search.methods import method_named
 from retrieval.search.scenes import only_scene
 from retrieval.settings import SearchOptions
@@ -78,18 +78,16 @@ class Searcher:
                 self._require_images(connection)
                 cache["allowed"] = allowed_images(connection, filter)
             query = _query(connection, source, options, recipe)
-            try:
-                hits = method.rank(
-                    Search(connection, recipe, query, options, cache["allowed"], cache)
-                )
-            except TooLittleDetail as outcome:
-                results = _with_files(connection, outcome.candidates, filter)
-                return Answer(name_of(source), Status.TOO_LITTLE_DETAIL, results, str(outcome))
-            results = _with_files(connection, hits, filter)
-        if not method.verifies:
-            return Answer(name_of(source), Status.RANKED, results)
-        found = any(result.match for result in results)
-        return Answer(name_of(source), Status.MATCH if found else Status.NO_MATCH, results)
+            found = method.find(Search(connection, recipe, query, options, cache["allowed"], cache))
+            results = _with_files(connection, found.hits, filter)
+            closest = _with_files(connection, found.closest, filter)
+        if found.is_too_plain:
+            status = Status.TOO_LITTLE_DETAIL
+        elif not method.verifies:
+            status = Status.RANKED
+        else:
+            status = Status.MATCH if any(result.match for result in results) else Status.NO_MATCH
+        return Answer(name_of(source), status, results, found.message, closest)
 
     def _require_images(self, connection: Connection) -> None:
         if not has_images(connection):

@@ -106,7 +106,7 @@ def require_detail(query: View, calibration: Calibration) -> None:
     if identity(clear, calibration).strength < VERIFICATION.detail_margin * VERIFICATION.threshold:
         raise TooLittleDetail(
             "too plain or too repetitive to locate; "
-            "`--method regions` finds pictures that look alike"
+            "`--method similar` finds pictures that look alike"
         )
 
 

@@ -34,7 +34,7 @@ def url_of(listener: socket.socket) -> str:
 def warm_up(collection: Collection) -> None:
     """Load the index and the compiled code, so that the first request does not wait for them."""
     picture = paint("harbour", 1)
-    for method in "triangles", "regions":
+    for method in "triangles", "similar":
         collection.search(picture, method=method)
 
 

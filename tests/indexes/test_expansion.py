@@ -27,7 +27,7 @@ def match(view, strength, relation="shared_part"):
     rows = np.flatnonzero(view._replace(box=(100, 75, 200, 150)).holds(view.places))
     shift = np.array([(1, 0, strength), (0, 1, 0), (0, 0, 1.0)])
     alignment = Alignment(shift, rows, rows, np.ones(len(rows)))
-    return Candidate(view, Verdict(alignment, np.array([strength]), relation))
+    return Candidate(0, view, Verdict(alignment, np.array([strength]), relation))
 
 
 def passes_after(view, matches, wanted=20):

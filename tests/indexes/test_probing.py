@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from retrieval.features.calibration import HESSIAN_1
-from retrieval.indexes.triangles import probing
+from retrieval.indexes.triangles import probing, query_view
 from retrieval.indexes.triangles.reading import look_up, read_whole_signatures
 from retrieval.indexes.triangles.signature_set import SignatureSet
 from retrieval.pictures.samples import paint
@@ -31,7 +31,7 @@ def copies(new_collection, picture, tmp_path_factory):
     collection = new_collection()
     collection.ingest(list(folder.glob("*.png")))
     collection.ingest(folder / "last")
-    collection.folder = folder
+    collection.pictures = folder
     return collection
 
 
@@ -58,7 +58,7 @@ def test_a_filter_too_wide_to_read_whole_reaches_the_copy_that_lies_deepest(
     copies, picture, look_ups, monkeypatch
 ):
     monkeypatch.setattr(probing, "PROBING", probing.PROBING._replace(most_entries=800))
-    [result] = copies.search(picture[20:, 30:], under=copies.folder / "last").results
+    [result] = copies.search(picture[20:, 30:], under=copies.pictures / "last").results
     assert result.path.endswith(f"last/{COPIES - 1}.png")
     deeper = [len(probes) * depth for probes, depth in look_ups if depth > 12]
     assert deeper and max(deeper) <= 800
@@ -72,8 +72,8 @@ def test_a_narrow_filter_loses_no_match_however_crowded_the_keys(copies, picture
     monkeypatch.setattr(
         probing, "SignatureSet", lambda *given: read.append(1) or SignatureSet(*given)
     )
-    answers = copies.search_many([picture[20:, 30:], picture[:-40]], under=copies.folder / "last")
-    last = str(copies.folder / "last" / f"{COPIES - 1}.png")
+    answers = copies.search_many([picture[20:, 30:], picture[:-40]], under=copies.pictures / "last")
+    last = str(copies.pictures / "last" / f"{COPIES - 1}.png")
     assert [[result.path for result in answer.results] for answer in answers] == [[last], [last]]
     assert len(read) == 1
 
@@ -86,7 +86,7 @@ def test_the_look_up_in_memory_gives_the_hits_of_the_index(copies):
             probes[key] += random.integers(-reach, reach + 1, len(probes))
         probes["code"] ^= random.integers(-(2**31), 2**31, len(probes)) << 32
         expected = look_up(connection, probes, tolerances, 16)
-        hits = SignatureSet(connection, ids).look_up(probes, tolerances, 16)
+        hits = SignatureSet(read_whole_signatures(connection, ids)).look_up(probes, tolerances, 16)
     expected = expected[np.isin(expected["image_id"], ids)]
     assert 100 < len(hits) < len(probes) and sorted(hits.tolist()) == sorted(expected.tolist())
 
@@ -95,10 +95,14 @@ def test_an_image_removed_during_a_batch_is_passed_over(collection, picture, mon
     for name, top in ("kept", 0), ("gone", 10):
         collection.add(name, picture[top:])
     with collection.database.connection() as connection, snapshot(connection):
-        earlier = probing.Allowed(ids := np.array([1, 2]), SignatureSet(connection, ids))
+        earlier = probing.Allowed(
+            ids := np.array([1, 2]), SignatureSet(read_whole_signatures(connection, ids))
+        )
     collection.remove(["gone"])
-    monkeypatch.setattr(probing.Allowed, "read", lambda *_: earlier)
-    assert [result.path for result in collection.search(picture[20:, 30:]).results] == ["kept"]
+    monkeypatch.setattr(query_view, "Allowed", lambda _: earlier)
+    monkeypatch.setattr(probing, "_is_crowded", lambda *_: True)
+    answer = collection.search(picture[20:, 30:], where="nothing!=this")
+    assert [result.path for result in answer.results] == ["kept"]
 
 
 def test_a_lattice_probes_no_key_without_end_and_nothing_twice(copies, look_ups):

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from retrieval.indexes.regions import ranking
 from retrieval.indexes.regions import ranking as regions
-from retrieval.indexes.regions import shortlist as region_shortlist
 from retrieval.regions.blobs import BlobVocabulary
 from retrieval.regions.graph import describe_regions
 from retrieval.regions.keys import picture_probes
-from retrieval.store.shortlist import nearest_keys
+from retrieval.store.shortlist import Keys, nearest_keys
 from retrieval.store.snapshots import snapshot
 from tests.libraries import rows
 from tests.scenes import BLACK, BLUE, GREEN, RED, YELLOW, canvas, scene, target
@@ -17,6 +17,8 @@ from tests.scenes import BLACK, BLUE, GREEN, RED, YELLOW, canvas, scene, target
 METHODS = ["regions", "sgmd", "tree", "blobs"]
 SCENES = 120
 RINGS = [RED, YELLOW, BLUE]
+
+FEW_KEYS = Keys("region_keys", entries_per_root=2)
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +41,7 @@ def gallery(new_collection, tmp_path_factory):
 def short_shortlist(monkeypatch):
     """So that the gallery is large by comparison."""
     monkeypatch.setattr(regions, "_SHORTLIST", 5)
-    monkeypatch.setattr(region_shortlist, "_ENTRIES_PER_ROOT", 2)
+    monkeypatch.setattr(ranking, "REGION_KEYS", FEW_KEYS)
 
 
 def names(answer):
@@ -72,7 +74,7 @@ def test_finds_changed_scenes(gallery):
 
 
 def test_a_picture_of_one_colour_finds_that_colour(gallery):
-    assert "method='regions'" in gallery.search(canvas(GREEN)).message
+    assert "method='similar'" in gallery.search(canvas(GREEN)).message
     assert names(gallery.search(canvas((40, 170, 60), 1, 1), method="regions"))[0] == "green"
 
 
@@ -104,7 +106,7 @@ def test_the_shortlist_reads_only_part_of_its_index(gallery):
     )
     with gallery.database.connection() as connection, snapshot(connection):
         before = connection.execute(counters).fetchone()
-        found = nearest_keys(connection, probes, 5, None)
+        found = nearest_keys(connection, FEW_KEYS, probes, 5, None)
         scanned, from_index = np.subtract(connection.execute(counters).fetchone(), before)
     assert [nearest.distances[0] for nearest in found] == [0, 0]
     assert scanned == 0

@@ -53,7 +53,7 @@ def pictures(new_collection, scenes, tmp_path_factory):
         Image.fromarray(pixels).save(folder / f"{name}.png", compress_level=1)
     collection = new_collection()
     collection.ingest(folder)
-    collection.folder = folder
+    collection.album = folder
     return collection
 
 
@@ -79,7 +79,7 @@ def test_a_crop_is_found_with_its_pose_and_outline(pictures, scenes, rotation, m
 
 
 def test_a_stored_picture_is_itself_by_file_id_or_pixels(pictures, scenes):
-    [by_file] = pictures.search(pictures.folder / "meadow.png").results
+    [by_file] = pictures.search(pictures.album / "meadow.png").results
     for query in by_file.id, scenes["meadow"]:
         [result] = pictures.search(query).results
         assert (result.id, result.evidence.relation, result.evidence.sim) == (by_file.id, "same", 1)
@@ -133,8 +133,8 @@ def test_plain_and_repetitive_pictures_match_nothing(pictures, query):
 
 def test_a_blank_picture_is_found_only_as_the_same_file(pictures):
     answer = pictures.search(np.full((300, 300, 3), 128, np.uint8))
-    assert answer.status == "too_little_detail" and "method='regions'" in answer.message
-    assert names(pictures.search(pictures.folder / "blank.png")) == ["blank"]
+    assert answer.status == "too_little_detail" and "method='similar'" in answer.message
+    assert names(pictures.search(pictures.album / "blank.png")) == ["blank"]
 
 
 def test_a_watermark_is_a_shared_part_below_the_source(collection, scenes):
@@ -158,7 +158,7 @@ def test_one_scene_with_other_subjects_is_only_a_shared_part(scenes):
 
 
 def test_a_batch_keeps_its_order_and_survives_bad_queries(pictures):
-    folder = pictures.folder
+    folder = pictures.album
     queries = [
         folder / "meadow.png",
         folder / "gone.png",

@@ -86,7 +86,7 @@ async function search(route, signal, top) {
 
 function nothingFound(status, route) {
   if (status === "ranked") return nothingToSearch(route);
-  const alike = button("Find look-alikes", () => change({ method: "regions" }), {
+  const alike = button("Find look-alikes", () => change({ method: "similar" }), {
     class: "primary",
   });
   const [title, advice] =
