@@ -84,7 +84,13 @@ Result = _shape(
     match=bool,
     regions=_optional(list[RegionPair], "From the method `regions`."),
 )
-Answer = _shape(retrieval.Answer, results=list[Result], source=None, region=None)
+Answer = _shape(
+    retrieval.Answer,
+    results=list[Result],
+    closest=_optional(list[Result], "After a miss: unverified pictures that stand out."),
+    source=None,
+    region=None,
+)
 Comparison = _shape(
     retrieval.Comparison, Evidence, match=bool, evidence=None, sources=None, region=None
 )
