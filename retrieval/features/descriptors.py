@@ -13,6 +13,8 @@ EVEN = DIMENSIONS // 2
 LENGTH = 200  # a descriptor's norm, before the rare value past a signed byte is clipped
 LOOK_ALIKE = 0.85  # the cosine above which two points of one picture repeat each other
 
+BLOCK = 128  # descriptors that are multiplied at once, so that the products stay in the cache
+
 MIRROR_SIGNS = np.array([1] * EVEN + [-1] * (DIMENSIONS - EVEN), np.int8)
 
 
@@ -27,7 +29,6 @@ def project(histograms: np.ndarray, projection: np.ndarray) -> np.ndarray:
 def _project(
     histograms: np.ndarray, axes: np.ndarray, offset: np.ndarray, descriptors: np.ndarray
 ) -> None:
-    # A loop and not BLAS, whose own threads would fight the workers for the cores.
     values = np.empty(DIMENSIONS, np.float32)
     for n in range(len(histograms)):
         squares = np.float32(1e-12)
@@ -48,38 +49,41 @@ def burstiness(descriptors: np.ndarray) -> np.ndarray:
     Grids, text and stripes repeat themselves, so their agreement with another picture says little.
     Jégou, Douze and Schmid, "On the burstiness of visual elements".
     """
-    count = len(descriptors)
-    return look_alikes(descriptors, np.arange(count), np.full(count, LOOK_ALIKE))
+    vectors, counts = descriptors.astype(np.float32), np.zeros(len(descriptors), np.int32)
+    for first in range(0, len(vectors), BLOCK):  # Likeness is mutual, so half the products do.
+        products = vectors[first : first + BLOCK] @ vectors[first:].T
+        _count_both_ways(products, np.float32(LOOK_ALIKE * LENGTH**2), counts[first:])
+    return counts.clip(1)
 
 
 def look_alikes(descriptors: np.ndarray, rows: np.ndarray, cosines: np.ndarray) -> np.ndarray:
     """For each of `rows`, how many descriptors are above its cosine with it."""
-    bars = (cosines * LENGTH**2).astype(np.float32)
-    return _count_above(as_columns(descriptors), rows.astype(np.intp), bars)
-
-
-def as_columns(vectors: np.ndarray) -> np.ndarray:
-    """The transpose as float32, padded with zeros to an odd number of cache lines.
-
-    Rows a power of two apart would evict each other from the cache, which triples the time.
-    """
-    columns = np.zeros((vectors.shape[1], (-(-len(vectors) // 16) | 1) * 16), np.float32)
-    columns[:, : len(vectors)] = vectors.T
-    return columns
+    vectors, bars = descriptors.astype(np.float32), (cosines * LENGTH**2).astype(np.float32)
+    return _count_above(vectors[rows] @ vectors.T, bars)
 
 
 @kernel
-def _count_above(columns: np.ndarray, rows: np.ndarray, bars: np.ndarray) -> np.ndarray:
-    counts = np.empty(len(rows), np.int32)
-    own = np.empty(DIMENSIONS, np.float32)
-    for n in range(len(rows)):
-        for axis in range(DIMENSIONS):
-            own[axis] = columns[axis, rows[n]]
-        found = 0
-        for other in range(columns.shape[1]):
-            product = np.float32(0)
-            for axis in range(DIMENSIONS):
-                product += own[axis] * columns[axis, other]
-            found += product > bars[n]
+def _count_both_ways(products: np.ndarray, bar: np.float32, counts: np.ndarray) -> None:
+    """`products` pairs the first few points with themselves and with all that follow."""
+    block = len(products)
+    later = counts[block:]
+    for n in range(block):
+        own, others, found = products[n, :block], products[n, block:], np.int32(0)
+        for other in range(block):
+            found += np.int32(own[other] > bar)
+        for other in range(len(others)):
+            is_alike = np.int32(others[other] > bar)
+            found += is_alike
+            later[other] += is_alike
+        counts[n] += found
+
+
+@kernel
+def _count_above(products: np.ndarray, bars: np.ndarray) -> np.ndarray:
+    counts = np.empty(len(bars), np.int32)
+    for n in range(len(bars)):
+        found = np.int32(0)
+        for product in products[n]:
+            found += np.int32(product > bars[n])
         counts[n] = max(found, 1)
     return counts

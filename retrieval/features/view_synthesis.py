@@ -40,7 +40,7 @@ class SynthesisOptions(NamedTuple):
     reduction: float = 2.0
     """The reduced view has sides this many times shorter, and at most half as many pixels."""
     small_share: float = 0.6
-    """The squeezed and reduced views keep this share of the usual number of keypoints."""
+    """Those three views have this share of the usual keypoints, and of the probes for each."""
     negative_effort: float = 0.4
     """The negative's share of the usual probes. A negative is rarely also hard to find."""
     tilt: float = 1.6
@@ -124,7 +124,8 @@ def synthesised_views(
     for factors, limit in ((squeeze, 1), most), ((1, squeeze), most), ((shrink, shrink), most / 2):
         small, to_pixels = _resized(pixels, factors, limit)
         as_it_is = replace(settings, keypoints=few, pixels=small[..., 0].size)
-        yield _view(small, to_query @ to_pixels, as_it_is, spread)
+        view = _view(small, to_query @ to_pixels, as_it_is, spread)
+        yield view._replace(effort=options.small_share)
 
 
 def squeezed_view(

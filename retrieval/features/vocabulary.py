@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from retrieval.compiled import kernel
-from retrieval.features.descriptors import DIMENSIONS, EVEN, LENGTH, as_columns
+from retrieval.features.descriptors import BLOCK, DIMENSIONS, EVEN, LENGTH
 
 # K1's radix, the paper's N_L. It is the same for every vocabulary, so that labels can be added
 # without changing stored keys, and a label fits KEYPOINT's two bytes.
@@ -36,29 +36,27 @@ class Vocabulary:
         """The `count` best labels of each descriptor, and their cosines with it, best first."""
         labels = np.empty((len(descriptors), count), np.int32)
         cosines = np.empty((len(descriptors), count), np.float32)
-        _nearest(descriptors, as_columns(self.words), self.size, labels, cosines)
+        # The even and the odd half apart, since mirroring changes the sign of the odd one.
+        halves = descriptors.astype(np.float32).reshape(-1, 2, EVEN).transpose(1, 0, 2)
+        words = np.ascontiguousarray(self.words.T, np.float32).reshape(2, EVEN, -1)
+        for first in range(0, len(descriptors), BLOCK):
+            block = slice(first, first + BLOCK)
+            _rank(*(halves[:, block] @ words), labels[block], cosines[block])
         return labels, cosines
 
 
 @kernel
-def _nearest(
-    descriptors: np.ndarray, columns: np.ndarray, size: int, labels: np.ndarray, cosines: np.ndarray
-) -> None:
-    own = np.empty(DIMENSIONS, np.float32)
+def _rank(even: np.ndarray, odd: np.ndarray, labels: np.ndarray, cosines: np.ndarray) -> None:
+    """Fill in the best labels from each descriptor's half products with every word."""
     # A product in the high bits and its word in the low ones: an integer maximum vectorises.
-    ranked = np.empty(size, np.int32)
-    for n in range(len(descriptors)):
-        for axis in range(DIMENSIONS):
-            own[axis] = descriptors[n, axis] * np.float32(128)
-        for word in range(size):
-            even = odd = np.float32(0)
-            for axis in range(EVEN):
-                even += own[axis] * columns[axis, word]
-                odd += own[EVEN + axis] * columns[EVEN + axis, word]
-            ranked[word] = np.int32(even + abs(odd)) * RADIX + word
+    ranked = np.empty(even.shape[1], np.int32)
+    for n in range(len(even)):
+        for word in range(len(ranked)):
+            product = even[n, word] + abs(odd[n, word])
+            ranked[word] = np.int32(product * np.float32(128)) * RADIX + word
         for choice in range(labels.shape[1]):
             best = np.int32(-(2**31))
-            for word in range(size):
+            for word in range(len(ranked)):
                 best = max(best, ranked[word])
             ranked[best % RADIX] = -(2**31)
             labels[n, choice] = best % RADIX + 1

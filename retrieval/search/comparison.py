@@ -62,7 +62,7 @@ def compare(
 class _OnlyCandidate:
     """The look-alikes in a collection of one."""
 
-    def gather(self, points: Points, votes: Scores) -> list[int]:
+    def gather(self, points: Points, votes: Scores, cheaply: bool = False) -> list[int]:
         return [_ID]
 
     def scores(self, matcher: Matcher) -> Scores:

@@ -88,7 +88,7 @@ def _unverified(matcher: Matcher, candidates: Candidates, own_id: int | None) ->
     """The rest of the ranking, scoring from 0 to 1."""
     others = [match for match in matcher.matches.values() if match.id != own_id]
     if matcher.is_traced(own_id):  # The passes had no need of look-alikes.
-        likeliest = candidates.gather(matcher.constellation.points, matcher.votes)
+        likeliest = candidates.gather(matcher.constellation.points, matcher.votes, cheaply=True)
         unmatched = [id for id in likeliest if id not in matcher.matches]
         matcher.match_directly(matcher.sighting, unmatched[: SECOND_STAGE.matched_again])
         others = []

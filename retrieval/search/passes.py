@@ -14,7 +14,7 @@ from retrieval.features.view_synthesis import (
 )
 from retrieval.indexes.query import Query, cut_out
 from retrieval.indexes.triangles.expansion import expand_query
-from retrieval.indexes.triangles.matching import Matcher, Sighting
+from retrieval.indexes.triangles.matching import PASSES, Matcher, Sighting
 from retrieval.search.second_stage import SECOND_STAGE, Scores, ranked
 from retrieval.verification.pose import stretch_of
 from retrieval.verification.verdicts import VERIFICATION
@@ -37,7 +37,7 @@ RECTIFICATION = RectificationOptions()
 class CandidateSource(Protocol):
     """Where the images to match directly come from. `Candidates` is a collection's."""
 
-    def gather(self, points: Points, votes: Scores) -> list[int]: ...
+    def gather(self, points: Points, votes: Scores, cheaply: bool = False) -> list[int]: ...
 
     def scores(self, matcher: Matcher) -> Scores: ...
 
@@ -57,7 +57,8 @@ def run_passes(
             pixels, to_query = cut_out(query.picture, query.box)
             _synthesis_passes(matcher, candidates, pixels, to_query)
             _rectified_pass(matcher, pixels, to_query)
-    expand_query(matcher)
+    if not matcher.is_settled or len(matcher.matches) > PASSES.crowd:
+        expand_query(matcher)
 
 
 def _direct_pass(matcher: Matcher, sighting: Sighting, ids: list[int], count: int) -> None:
@@ -69,7 +70,7 @@ def _negative_pass(matcher: Matcher, candidates: CandidateSource) -> None:
     view = negative_view(matcher.constellation.points, matcher.prober.settings)
     sighting = matcher.synthesis_pass(view)
     if len(matcher.matches) == matches:
-        likeliest = candidates.gather(sighting.constellation.points, matcher.votes)
+        likeliest = candidates.gather(sighting.constellation.points, matcher.votes, cheaply=True)
         _direct_pass(matcher, sighting, likeliest, SECOND_STAGE.matched_again)
     matcher.forget_unless_matched(before)
 

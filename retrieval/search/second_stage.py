@@ -56,9 +56,14 @@ class Candidates:
         self.search = search
         self.likeness: Scores = {}
 
-    def gather(self, points: Points, votes: Mapping[int, float]) -> list[int]:
-        """Add the look-alikes of a view with these points. Returns them, the likeliest first."""
-        search, offers = self.search, _offers(self.search, points)
+    def gather(
+        self, points: Points, votes: Mapping[int, float], cheaply: bool = False
+    ) -> list[int]:
+        """Add the look-alikes of a view with these points. Returns them, the likeliest first.
+
+        `cheaply` asks only the indexes that need nothing but the points.
+        """
+        search, offers = self.search, _offers(self.search, points, cheaply)
         count = max(SECOND_STAGE.shortlist, search.options.top)
         if search.allowed is not None and len(search.allowed) <= len(offers) * count:
             shortlists = [search.allowed]
@@ -102,9 +107,9 @@ def as_share(score: float) -> float:
     return round(1 / (1 + math.exp((SECOND_STAGE.standing_out - score) / 5)), 5)
 
 
-def _offers(search: Search, points: Points) -> list[LookAlikes]:
-    offers = (index.look_alikes(search, points) for index in indexes_of(search.recipe))
-    return [offer for offer in offers if offer]
+def _offers(search: Search, points: Points, cheaply: bool = False) -> list[LookAlikes]:
+    asked = [index for index in indexes_of(search.recipe) if index.from_keypoints or not cheaply]
+    return [offer for index in asked if (offer := index.look_alikes(search, points))]
 
 
 def _likeness(offers: list[LookAlikes], ids: np.ndarray) -> np.ndarray:

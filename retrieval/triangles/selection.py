@@ -31,6 +31,8 @@ class NeighbourOptions(NamedTuple):
 NEIGHBOURHOOD = NeighbourOptions()
 
 
+_UNUSABLE = 2**31 - 1  # as a cost
+
 _PAIRS = np.array([(a, b) for b in range(NEIGHBOURHOOD.neighbours) for a in range(b)])
 
 
@@ -122,10 +124,9 @@ def _add_crowding(
 @kernel
 def _triangulate(columns: np.ndarray, handicaps: np.ndarray, corners: np.ndarray) -> int:
     x, y, size = columns[0], columns[1], columns[2]
-    # A cost in the high bits and its point in the low ones: an integer minimum vectorises.
-    ranked = np.empty(len(x), np.int64)
+    costs = np.empty(len(x), np.int32)
     neighbours = np.empty(NEIGHBOURHOOD.neighbours, np.int64)
-    unusable, count = 2**62, 0
+    unusable, count = np.int32(_UNUSABLE), 0
     for pivot in range(len(x)):
         pivot_x, pivot_y, pivot_size = x[pivot], y[pivot], size[pivot]
         unit = np.float32(2**16) / (pivot_size * pivot_size * handicaps[pivot])
@@ -137,23 +138,32 @@ def _triangulate(columns: np.ndarray, handicaps: np.ndarray, corners: np.ndarray
                 size[other] > np.float32(NEIGHBOURHOOD.smallest) * pivot_size
             )
             cost = np.int32(min(distance * handicaps[other] * unit, np.float32(2**30)))
-            ranked[other] = cost * 2**16 + other if usable else unusable
-        found = 0
-        while found < NEIGHBOURHOOD.neighbours:
-            best = unusable
-            for other in range(len(x)):
-                best = min(best, ranked[other])
-            if best == unusable:
-                break
-            neighbours[found] = best % 2**16
-            ranked[neighbours[found]] = unusable
-            found += 1
+            costs[other] = cost if usable else unusable
+        found = _cheapest(costs, neighbours)
         for pair in range(found * (found - 1) // 2):
             a, b = neighbours[_PAIRS[pair, 0]], neighbours[_PAIRS[pair, 1]]
             if _has_body(x[a] - pivot_x, y[a] - pivot_y, x[b] - pivot_x, y[b] - pivot_y):
                 corners[count, 0], corners[count, 1], corners[count, 2] = pivot, a, b
                 count += 1
     return count
+
+
+@kernel
+def _cheapest(costs: np.ndarray, chosen: np.ndarray) -> int:
+    """Fill `chosen` with the places of the least usable costs, in order, and count them."""
+    found, bar = 0, _UNUSABLE
+    for candidate in range(len(costs)):
+        cost = costs[candidate]
+        if cost >= bar:  # Nearly always, once the list is full.
+            continue
+        place = min(found, len(chosen) - 1)
+        while place and costs[chosen[place - 1]] > cost:
+            chosen[place] = chosen[place - 1]
+            place -= 1
+        chosen[place], found = candidate, min(found + 1, len(chosen))
+        if found == len(chosen):
+            bar = costs[chosen[found - 1]]
+    return found
 
 
 @kernel

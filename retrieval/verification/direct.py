@@ -59,10 +59,12 @@ class WordLists(NamedTuple):
 class DirectMatch(NamedTuple):
     score: float
     """It grows with the number of pairs that agree. Unrelated photographs rarely reach 10."""
-    seeds: np.ndarray
-    """(n, 2, 3), as `alignments` takes them."""
     pairs: np.ndarray
-    """The best supported pair and those that agree with it: `ours`, `theirs` and `cosine`."""
+    """(n,) the mutually likest points: `ours`, `theirs`, their `hand` and their `cosine`."""
+    agreement: np.ndarray
+    """(n, n) how far the pair of each column supports the similarity of each row, from 0 to 1."""
+    support: np.ndarray
+    """(n,) the weight of the pairs that agree with each."""
 
 
 def match_directly(
@@ -71,7 +73,7 @@ def match_directly(
     """How well a query, whose points are in `lists`, agrees with a labelled image."""
     image, labels = stored.points, stored.labels
     assert labels is not None
-    pairs = np.empty(2 * len(image.frames), _PAIR)
+    pairs = np.empty(2 * len(labels), _PAIR)
     least = round(calibration.min_seed_cosine * LENGTH**2)
     pairs = pairs[: _pair(query.descriptors, *lists, image.descriptors, labels, least, pairs)]
     burstiness = np.maximum(query.burstiness[pairs["ours"]], image.burstiness[pairs["theirs"]])
@@ -79,23 +81,20 @@ def match_directly(
     if len(pairs) > DIRECT.most_pairs:
         best = np.argsort(-weights)[: DIRECT.most_pairs]
         pairs, weights = pairs[best], weights[best]
-
     agreement = _agreement(_poses(pairs, query.frames, image.frames))
     support = agreement @ weights
-    order = np.argsort(-support)[: DIRECT.seeds]
-    corners = _triangles(order, agreement, support, image.frames[pairs["theirs"]])
-    seeds = np.stack([pairs["ours"][corners], pairs["theirs"][corners]], axis=1)
-    agrees = agreement[order[:1]].sum(axis=0) > 0
-    agrees[order[:1]] = True
-    return DirectMatch(float(support @ weights) ** 0.5, seeds, pairs[agrees])
+    return DirectMatch(float(support @ weights) ** 0.5, pairs, agreement, support)
 
 
 def verify_direct(
     query: View, image: View, direct: DirectMatch, rows: np.ndarray, calibration: Calibration
 ) -> Verdict | None:
     """The verdict on a direct match of those of the query's points that are numbered `rows`."""
-    seeds = np.stack([rows[direct.seeds[:, 0]], direct.seeds[:, 1]], axis=1)
-    return verify(query, image, seeds, calibration)
+    _, pairs, agreement, support = direct
+    ours, theirs = rows[pairs["ours"]], pairs["theirs"]
+    pivots = np.argsort(-support)[: DIRECT.seeds]
+    corners = _triangles(pivots, agreement, support, image.points.frames[theirs])
+    return verify(query, image, np.stack([ours[corners], theirs[corners]], axis=1), calibration)
 
 
 @kernel

@@ -38,9 +38,9 @@ class PassOptions(NamedTuple):
     min_recurrence: int = 2
     """A part recurs if this many images share it with the query."""
     settling_span: float = 0.12
-    """A lone shared part accounts for the query if it spans this share of it."""
+    """A shared part accounts for the query if it spans this share of it."""
     recurring_span: float = 0.6
-    """One that recurs may be a watermark, and has to span this share."""
+    """A digital copy that recurs may be a watermark, and has to span this share."""
     copy_cosine: float = 0.93
     """A match whose pairs have this median cosine is a digital copy, and not another photograph."""
     crowd: int = 8
@@ -230,16 +230,18 @@ class Matcher:
         verdicts = [match.verdict for match in self.matches.values()]
         if not verdicts or any(verdict.is_whole for verdict in verdicts):
             return bool(verdicts)
-        widest = max(span(self.query, verdict.alignment.query_rows) for verdict in verdicts)
-        return widest > self.query.area * (
-            PASSES.settling_span if len(verdicts) == 1 else PASSES.recurring_span
+        # A part that several images share, pixel for pixel, may be a watermark over the source.
+        needed = {False: PASSES.settling_span, True: PASSES.recurring_span}
+        return any(
+            span(self.query, verdict.alignment.query_rows)
+            > self.query.area * needed[len(verdicts) > 1 and _is_copy(verdict)]
+            for verdict in verdicts
         )
 
     def is_traced(self, own_id: int | None) -> bool:
         """Whether the query is a digital copy of all or part of an image other than its own."""
         return any(
-            match.verdict.relation in (Relation.SAME, Relation.INSIDE)
-            and np.median(match.verdict.alignment.cosines) >= PASSES.copy_cosine
+            match.verdict.relation in (Relation.SAME, Relation.INSIDE) and _is_copy(match.verdict)
             for match in self.matches.values()
             if match.id != own_id
         )
@@ -334,3 +336,9 @@ def match_each(seen: Constellation, images: dict[int, View]) -> dict[int, Direct
         id: match_directly(seen.points, lists, image, seen.calibration)
         for id, image in images.items()
     }
+
+
+def _is_copy(verdict: Verdict) -> bool:
+    """Whether a match is of the same pixels, and not of another photograph."""
+    cosines = verdict.alignment.cosines
+    return 2 * np.count_nonzero(cosines >= PASSES.copy_cosine) >= len(cosines)
