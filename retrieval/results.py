@@ -54,16 +54,26 @@ class Evidence:
     """3×3, from the query's pixels to the result's."""
     points: "np.ndarray" = field(repr=False, compare=False)
     """The verified pairs as rows of query x, y and result x, y. Too long for `to_dict`."""
+    changes: list[str] = field(default_factory=list)
+    """Why a variant is not the same: `local`, `colour`, `tone`, `unchecked` and so on."""
+    differences: list[list[int]] = field(default_factory=list)
+    """Where a variant differs: boxes of x, y, width and height in the result, largest first."""
+    agreement: float | None = None
+    """How well the aligned pixels agree, from 0 to 1. None if they were not compared."""
 
     def to_dict(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "points"}
 
 
 EVIDENCE_COLUMNS = (
-    *(each.name for each in fields(Evidence) if each.repr and each.name != "outline"),
-    "outline",
+    "relation", "sim", "inliers", "mirrored", "rotation", "scale",
+    "query_coverage", "image_coverage", "outline",
+)  # fmt: skip
+"""The fields that have a fixed place in CSV."""
+LAST_COLUMNS = tuple(
+    each.name for each in fields(Evidence) if each.repr and each.name not in EVIDENCE_COLUMNS
 )
-"""The fields that are short enough for a table, the widest last."""
+"""The other fields that are short enough for a table. They end a row of CSV."""
 
 
 @dataclass(frozen=True)

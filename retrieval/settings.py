@@ -55,6 +55,7 @@ class Relation(StrEnum):
     """Where a query lies in relation to the image that it matched."""
 
     SAME = "same"
+    VARIANT = "variant"
     INSIDE = "inside"
     CONTAINS = "contains"
     SHARED_PART = "shared_part"

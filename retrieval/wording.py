@@ -24,6 +24,9 @@ RELATIONS = {
     Relation.SAME: Words(
         "Same picture", "The same picture", "is the same picture as", "same as", "same as"
     ),
+    Relation.VARIANT: Words(
+        "Variant", "A variant of the picture", "is a variant of", "variant of", "variant of"
+    ),
     Relation.INSIDE: Words(
         "Holds the query",
         "The query is a part of this picture",
@@ -39,6 +42,17 @@ RELATIONS = {
     ),
 }
 IDENTICAL = Words("Identical", "The same file", "is identical to", "identical to", "identical to")
+CHANGES = {
+    "local": "differs in places",
+    "colour": "other colours",
+    "tone": "other brightness or contrast",
+    "inverted": "a negative",
+    "stretched": "stretched",
+    "blurred": "blurred",
+    "framing": "framed differently",
+    "frames": "has further frames",
+    "unchecked": "pixels not compared",
+}
 UNVERIFIED = "Ranked, not verified"
 
 
@@ -65,7 +79,13 @@ def pose(evidence: Evidence) -> str:
 
 
 def figures(evidence: Evidence) -> str:
-    return f"{evidence.inliers:,} points agree · {pose(evidence)}"
+    points = f"{evidence.inliers:,} points agree" if evidence.inliers else "the pixels agree"
+    return " · ".join(filter(None, [points, pose(evidence), changes(evidence)]))
+
+
+def changes(evidence: Evidence) -> str:
+    """Why a variant is not the same."""
+    return ", ".join(CHANGES[change] for change in evidence.changes)
 
 
 def support(result: Result) -> str:

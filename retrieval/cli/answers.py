@@ -12,14 +12,15 @@ from retrieval.cli.output import (
     print_paths,
     print_table,
 )
-from retrieval.results import EVIDENCE_COLUMNS, Answer, Status
+from retrieval.results import EVIDENCE_COLUMNS, LAST_COLUMNS, Answer, Status
 
 _CSV_COLUMNS = (
     "query", "status", "rank", "id", "path", "score", "match",
-    *EVIDENCE_COLUMNS, "metadata", "message", "objects",
+    *EVIDENCE_COLUMNS, "metadata", "message", "objects", *LAST_COLUMNS,
 )  # fmt: skip
 _TABLE_COLUMNS = (
-    "id", "score", "relation", "inliers", "mirrored", "rotation", "scale", "objects", "path",
+    "id", "score", "relation", "changes", "inliers", "mirrored", "rotation", "scale", "objects",
+    "path",
 )  # fmt: skip
 _AFTER_A_MISS = (
     "To look further:",
@@ -71,6 +72,9 @@ def _print_table(answer: Answer, is_first: bool) -> None:
         print_line()
     print_line(f"{answer.query}: {answer.message or answer.status.replace('_', ' ')}")
     records = [result.to_dict() for result in answer.results]
+    for record in records:
+        if changes := record.pop("changes", None):
+            record["changes"] = ",".join(changes)
     columns = [name for name in _TABLE_COLUMNS if any(name in record for record in records)]
     if answer.status == Status.MATCH:
         columns.insert(-1, "outline")

@@ -30,7 +30,7 @@ from retrieval.cli.output import (
 )
 from retrieval.cli.search_options import with_search_options
 from retrieval.errors import Offline, RetrievalError, cause_of
-from retrieval.results import EVIDENCE_COLUMNS, Answer, Comparison, Status
+from retrieval.results import EVIDENCE_COLUMNS, LAST_COLUMNS, Answer, Comparison, Status
 
 if TYPE_CHECKING:
     from retrieval.collection import Collection
@@ -146,13 +146,15 @@ def _print_comparison(found: Comparison, format: Format) -> None:
     if format == Format.JSONL:
         print_json(record)
     elif format == Format.CSV:
-        print_records(format, ("a", "b", "status", *EVIDENCE_COLUMNS, "message"), [record])
+        columns = ("a", "b", "status", *EVIDENCE_COLUMNS, "message", *LAST_COLUMNS)
+        print_records(format, columns, [record])
     elif format != Format.TABLE:
         print_paths([found.b] * found.match, format)
     elif found.evidence:
         record["outline"] = outline_text(found.evidence.outline)
         print_line(f"{found.a} matches {found.b}")
-        print_table((), ((name, record[name]) for name in EVIDENCE_COLUMNS))
+        names = (name for name in EVIDENCE_COLUMNS + LAST_COLUMNS if record[name] not in ([], None))
+        print_table((), ((name, record[name]) for name in names))
     else:
         print_line(found.message or f"{found.a} does not appear in {found.b}")
 

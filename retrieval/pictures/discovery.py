@@ -20,7 +20,21 @@ JUNK = (
     *("$RECYCLE.BIN", "System Volume Information", "Thumbs.db", "lost+found"),
     *(".Trash", ".Trash-*", ".Trashes", ".trashed-*", ".thumbnails", ".cache"),
     *(".snapshot", ".snapshots", ".zfs", ".stversions", ".git", ".venv"),
+    *("RECYCLER", ".recycle", ".dtrash", "Network Trash Folder"),
+    *("*.lrdata", "*.lrprev", ".BridgeCache*", "iPod Photo Cache", ".wdmc"),
 )
+# Names that are junk only in these places. Elsewhere they may be a user's own folders.
+JUNK_PLACES = (
+    "*/.local/share/Trash",
+    *(f"*.photoslibrary/{name}" for name in ("resources", "private", "scopes/*/resources")),
+    *(
+        f"*.{kind}library/{name}"
+        for kind in ("photos", "photo", "ap")
+        for name in ("Thumbnails", "Previews")
+    ),
+    *("*/CaptureOne/Cache", "*.cocatalog/Cache", "*/Library/Caches"),
+)
+_IS_JUNK_PLACE = re.compile("|".join(map(fnmatch.translate, JUNK_PLACES)), re.IGNORECASE).match
 _IS_JUNK = re.compile("|".join(map(fnmatch.translate, JUNK)), re.IGNORECASE).match
 
 
@@ -75,7 +89,8 @@ class _Walk:
         try:
             status = path.stat()
             if stat.S_ISDIR(status.st_mode):
-                yield from self._enter(path, root)
+                if is_named or not _IS_JUNK_PLACE(path.as_posix()):
+                    yield from self._enter(path, root)
             elif not stat.S_ISREG(status.st_mode):
                 if is_named or suffix in formats.PICTURE_SUFFIXES:
                     yield Skipped(path, "not a regular file", is_special=True)

@@ -95,3 +95,13 @@ def test_exclude(tmp_path, monkeypatch, pattern, left):
     make(root, "a.gif", "drawn.jpg", "raw/b.jpg", "2019/raw/c.jpg")
     monkeypatch.chdir(root)
     assert listed(root, exclude=[pattern]) == left
+
+
+def test_trash_and_previews_are_junk_but_a_folder_of_that_name_is_not(tmp_path):
+    kept = ["A.photoslibrary/originals/a.jpg", "Trash/a.jpg", "resources/a.jpg"]
+    junk = [".dtrash/files/a.jpg", ".local/share/Trash/files/a.jpg", "RECYCLER/S-1/a.jpg"]
+    junk += ["A.photoslibrary/resources/derivatives/a.jpg", "Catalog Previews.lrdata/B/a.jpg"]
+    for name in kept + junk:
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    assert [each.path for each in find_pictures([tmp_path])] == [tmp_path / name for name in kept]

@@ -14,7 +14,8 @@ matches = sa.Table(
     column(
         "relation",
         Text,
-        "same; inside (the image is a part of the other); contains; or shared_part.",
+        "same; variant (it lines up but is not shown to be the same); inside (the image"
+        " is a part of the other); contains; or shared_part.",
     ),
     column("sim", REAL, "SIM: how alike their triangles are, from 0 to 1."),
     column("inliers", Integer, "The number of verified pairs of points."),
@@ -33,16 +34,42 @@ matches = sa.Table(
     column("points", ARRAY(REAL), "n×4: x and y here and there, for up to 200 of the inliers."),
     column("dismissed", Boolean, "Whether the pair is in dismissals."),
     column("found_at", TIME, "When the pair was verified.", default="now()"),
+    column(
+        "changes",
+        ARRAY(Text),
+        "Why a variant is not the same: local, colour, tone, unchecked and so on.",
+        default="'{}'::text[]",
+    ),
+    column(
+        "differences",
+        ARRAY(Integer),
+        "n×4: x, y, width and height of where a variant differs, in the other's pixels.",
+        default="'{}'::integer[]",
+    ),
+    column(
+        "agreement",
+        REAL,
+        "How well the aligned pixels agree, from 0 to 1. Null until both files were read.",
+        nullable=True,
+    ),
+    column(
+        "standing",
+        Text,
+        "The image as a copy, beside the other: better, worse or equal. Null if untold.",
+        nullable=True,
+    ),
+    column("reason", Text, "What counts against the worse, or why neither is.", default="''"),
     sa.PrimaryKeyConstraint("image_id", "other_id", "clone"),
     sa.CheckConstraint(
-        "relation IN ('same', 'inside', 'contains', 'shared_part')", name="matches_relation"
+        "relation IN ('same', 'variant', 'inside', 'contains', 'shared_part')",
+        name="matches_relation",
     ),
     sa.CheckConstraint(
         "(clone > 0) = (image_id = other_id) AND (clone > 0) = (region IS NOT NULL)",
         name="matches_clones_are_within_one_image",
     ),
     sa.CheckConstraint(
-        "sim BETWEEN 0 AND 1 AND rotation BETWEEN -180 AND 180 AND scale > 0 AND inliers >= 3",
+        "sim BETWEEN 0 AND 1 AND rotation BETWEEN -180 AND 180 AND scale > 0 AND inliers >= 0",
         name="matches_evidence_is_in_range",
     ),
     comment="Verified reuse. A pair of images has two rows, one from each side; a cloned area"
@@ -73,6 +100,28 @@ duplicate_searches = sa.Table(
         "thorough", Boolean, "Whether it came after the others were done, and gets more probes."
     ),
     column("done", Boolean, "Whether its matches have been written.", default="false"),
+    column(
+        "unchecked",
+        Boolean,
+        "Whether only pixels could have paired it, and a file could not be read.",
+        default="false",
+    ),
     sa.PrimaryKeyConstraint("image_id", "scope"),
     comment="The work of `retrieval duplicates`, so that a run carries on from the last.",
+)
+
+verdicts = sa.Table(
+    "verdicts",
+    metadata,
+    column("location", LargeBinary, "The file, in files."),
+    column("image_id", Integer, "What it held, in images."),
+    column("group_number", Integer, "Its group, from 1 for the largest."),
+    column("best", LargeBinary, "The group's best file, if one can be named.", nullable=True),
+    column("verdict", Text, "best, spare, keep or link."),
+    column("reason", Text, "Why, in a few words."),
+    column("kept", LargeBinary, "For a spare file, the one to keep instead.", nullable=True),
+    column("kept_id", Integer, "What that one held.", nullable=True),
+    sa.PrimaryKeyConstraint("location", "image_id"),
+    comment="The whole collection's groups as `retrieval duplicates` last left them."
+    " Read them in file_verdicts.",
 )

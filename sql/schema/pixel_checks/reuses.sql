@@ -1,0 +1,48 @@
+-- Replaced in place, with the new columns last, so that users' views on it survive.
+CREATE OR REPLACE VIEW reuses AS
+WITH pairs AS NOT MATERIALIZED (
+    SELECT image_id, other_id, relation, sim, inliers, mirrored, rotation, scale,
+           query_coverage, image_coverage, outline, changes, differences, agreement
+    FROM matches
+    WHERE clone = 0 AND NOT dismissed
+    UNION ALL
+    SELECT id, id, 'identical', 1, 0, false, 0, 1, 1, 1,
+           ARRAY[[0, 0], [width, 0], [width, height], [0, height]]::real[], '{}', '{}', 1
+    FROM images
+)
+SELECT ours.path,
+       theirs.path AS other_path,
+       pairs.image_id, other_id, relation, sim, inliers, mirrored, rotation, scale,
+       query_coverage, image_coverage,
+       ours.metadata,
+       theirs.metadata AS other_metadata,
+       array_to_string(outline, ',')::polygon AS outline,
+       changes,
+       ARRAY(SELECT box(point(differences[n][1], differences[n][2]),
+                        point(differences[n][1] + differences[n][3],
+                              differences[n][2] + differences[n][4]))
+             FROM generate_subscripts(differences, 1) AS n) AS differences,
+       agreement,
+       judged.group_number,
+       judged.best,
+       judged.verdict
+FROM pairs
+JOIN files AS ours ON ours.image_id = pairs.image_id
+JOIN files AS theirs ON theirs.image_id = other_id AND theirs.location <> ours.location
+LEFT JOIN file_verdicts AS judged
+    ON judged.location = ours.location AND judged.image_id = ours.image_id
+WHERE NOT EXISTS (
+    SELECT FROM dismissals JOIN images ON hash = hash_a
+    WHERE id = pairs.image_id AND id = other_id
+      AND location_a = least(ours.location, theirs.location)
+      AND location_b = greatest(ours.location, theirs.location)
+);
+
+COMMENT ON COLUMN reuses.outline IS 'This picture''s corners in the other''s pixels.';
+COMMENT ON COLUMN reuses.changes IS 'Why a variant is not the same.';
+COMMENT ON COLUMN reuses.differences IS 'Where a variant differs, in the other''s pixels.';
+COMMENT ON COLUMN reuses.agreement IS
+    'How well the aligned pixels agree, from 0 to 1. Null until both files were read.';
+COMMENT ON COLUMN reuses.group_number IS 'This file''s group, as in file_verdicts.';
+COMMENT ON COLUMN reuses.best IS 'That group''s best file.';
+COMMENT ON COLUMN reuses.verdict IS 'On this file: best, spare, keep or link.';
