@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from retrieval.ingest.options import IngestReport
     from retrieval.ingest.reindexing import ReindexReport
     from retrieval.ingest.removal import Removal
+    from retrieval.position import Position
     from retrieval.records import to_records
     from retrieval.results import Answer, Comparison, Evidence, File, Image, Result, Status
     from retrieval.search.annotation import Annotation, Suggestion
@@ -45,6 +46,7 @@ __all__ = [
     "NotFound",
     "Offline",
     "Pair",
+    "Position",
     "ReindexReport",
     "Relation",
     "Removal",
@@ -71,6 +73,7 @@ _MODULES = {
     "ingest.options": "IngestReport",
     "ingest.reindexing": "ReindexReport",
     "ingest.removal": "Removal",
+    "position": "Position",
     "records": "to_records",
     "results": "Answer Comparison Evidence File Image Result Status",
     "search.annotation": "Annotation Suggestion",

@@ -31,7 +31,7 @@ def rows_of(found: Any) -> Iterator[Record]:
         yield found.to_dict() | {"a_metadata": found.a.metadata, "b_metadata": found.b.metadata}
     elif isinstance(found, Image):
         head = {name: value for name, value in vars(found).items() if name != "files"}
-        yield from (head | vars(file) for file in found.files)
+        yield from (head | file.to_dict() for file in found.files)
     elif hasattr(found, "__dataclass_fields__"):
         row = found.to_dict() if hasattr(found, "to_dict") else dict(vars(found))
         suggestions = row.pop("suggestions", None)

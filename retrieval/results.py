@@ -10,6 +10,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from retrieval.errors import for_caller
+from retrieval.position import WHOLE_FILE, Position, place
 from retrieval.settings import Box, Relation
 
 if TYPE_CHECKING:
@@ -119,6 +120,8 @@ class Result(Hit, Pictured):
     paths: list[str]
     metadata: dict[str, Any]
     """That of `path`."""
+    position: Position = WHOLE_FILE
+    """Where in `path` the picture lies. It is empty, and false, for a file's only picture."""
 
     @property
     def path(self) -> str:
@@ -126,6 +129,7 @@ class Result(Hit, Pictured):
 
     def to_dict(self) -> dict[str, Any]:
         head = {"id": self.id, "path": self.path, "paths": self.paths, "score": self.score}
+        head |= _position_field(self.position)
         evidence = self.evidence.to_dict() if self.evidence else {}
         return head | {"match": self.match} | evidence | self.details | {"metadata": self.metadata}
 
@@ -183,6 +187,15 @@ class File:
     metadata: dict[str, Any]
     size: int | None
     """In bytes. None if the picture was added under a name."""
+    position: Position = WHOLE_FILE
+    """Where in the file the image lies. It is empty, and false, for a file's only picture."""
+
+    def __str__(self) -> str:
+        return place(self.path, self.position)
+
+    def to_dict(self) -> dict[str, Any]:
+        head = {"path": self.path, "metadata": self.metadata, "size": self.size}
+        return head | _position_field(self.position)
 
 
 @dataclass(frozen=True)
@@ -195,4 +208,8 @@ class Image(Pictured):
     files: list[File]
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"files": [dict(vars(file)) for file in self.files]}
+        return vars(self) | {"files": [file.to_dict() for file in self.files]}
+
+
+def _position_field(position: Position) -> dict[str, Any]:
+    return {"position": position.to_dict()} if position else {}

@@ -16,7 +16,7 @@ from retrieval.results import EVIDENCE_COLUMNS, LAST_COLUMNS, Answer, Status
 
 _CSV_COLUMNS = (
     "query", "status", "rank", "id", "path", "score", "match",
-    *EVIDENCE_COLUMNS, "metadata", "message", "objects", *LAST_COLUMNS,
+    *EVIDENCE_COLUMNS, "metadata", "message", "objects", *LAST_COLUMNS, "position",
 )  # fmt: skip
 _TABLE_COLUMNS = (
     "id", "score", "relation", "changes", "inliers", "mirrored", "rotation", "scale", "objects",

@@ -37,10 +37,13 @@ class Browsing(Base):
 
     @public
     def original(self, id: int) -> bytes:
-        """The bytes that were ingested as an image. Raises Offline if no file has them now."""
+        """The bytes that were ingested as an image. Raises Offline if no file has them now.
+
+        A picture that is not stored as a file, such as a page or a frame, is given as a PNG.
+        """
         from retrieval.viewing.originals import original
 
-        return original(self._ready(), id)
+        return original(self._ready(), id).as_file()
 
     @public
     def show(self, id: int, file: AnyPath | None = None) -> "PIL.Image.Image":

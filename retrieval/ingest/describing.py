@@ -12,8 +12,7 @@ from retrieval.errors import UnreadablePicture
 from retrieval.features.keypoints import KEYPOINT
 from retrieval.indexes.index import Index, Subject
 from retrieval.indexes.registry import indexes_of
-from retrieval.pictures.decoding import Picture, decode
-from retrieval.pictures.reading import read_intact
+from retrieval.pictures.decoding import Picture
 from retrieval.settings import IndexSettings
 from retrieval.store.images import StoredSource
 from retrieval.store.recipe import Recipe
@@ -50,9 +49,11 @@ def subject_of(picture: Picture) -> Subject:
 
 def subject_from_a_file(source: StoredSource, settings: IndexSettings) -> Subject | None:
     """A stored image as it is read again, or None if none of its files can be."""
-    if data := read_intact(source.locations, source.hash):
+    if picture := source.original.read():
         with suppress(UnreadablePicture):
-            return Subject(source.width, source.height, pixels=decode(data, settings.pixels).pixels)
+            return Subject(
+                source.width, source.height, pixels=picture.decode(settings.pixels).pixels
+            )
     return None
 
 

@@ -117,7 +117,12 @@ def _query(connection: Connection, source: Source, options: SearchOptions, recip
 def _with_files(connection: Connection, hits: Sequence[Hit], filter: Filter) -> list[Result]:
     files = files_of(connection, [hit.id for hit in hits], filter) if hits else {}
     return [
-        Result(**vars(hit), paths=[file.path for file in found], metadata=found[0].metadata)
+        Result(
+            **vars(hit),
+            paths=list(dict.fromkeys(file.path for file in found)),
+            metadata=found[0].metadata,
+            position=found[0].position,
+        )
         for hit in hits
         if (found := files.get(hit.id))
     ]

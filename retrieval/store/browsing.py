@@ -15,11 +15,6 @@ from retrieval.store.recipe import load_recipe
 _PAGE = 200
 
 
-def content_hash(connection: Connection, image_id: int) -> bytes | None:
-    row = connection.execute("SELECT hash FROM images WHERE id = %s", [image_id]).fetchone()
-    return row[0] if row else None
-
-
 def triangle_corners(connection: Connection, image_id: int) -> np.ndarray:
     """(n, 3): for each stored signature, the rows of its keypoints."""
     query = "SELECT point_i, point_j, point_k FROM signatures WHERE image_id = %s"

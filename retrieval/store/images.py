@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from psycopg import Connection
 
+from retrieval.store.files.originals import Original, originals_of
 from retrieval.store.indexes import delete_rows, index_tables
 from retrieval.store.pairs.matches import delete_matches
 from retrieval.store.statements import statement
@@ -23,15 +24,13 @@ class StoredSource(NamedTuple):
     """An image with all that it can be described from again."""
 
     id: int
-    hash: bytes
     width: int
     height: int
     points: bytes | None
     """Its packed keypoints, if it has them."""
     outdated: bool
     """Whether those were found with earlier settings."""
-    locations: list[bytes]
-    """Its files on disk."""
+    original: Original
 
 
 def ids_of(connection: Connection, hashes: Sequence[bytes]) -> dict[bytes, int]:
@@ -96,7 +95,7 @@ def stored_sources(connection: Connection, image_ids: Iterable[int]) -> Iterator
     """Those of these images that are still stored, fetched a page at a time."""
     query = statement("queries/stored_sources")
     for page in chunks(image_ids, _SOURCES_PER_PAGE):
-        yield from map(
-            StoredSource._make,
-            connection.execute(query, [page], binary=True, prepare=False).fetchall(),
-        )
+        originals = originals_of(connection, page)
+        for row in connection.execute(query, [page], binary=True, prepare=False).fetchall():
+            if row[0] in originals:
+                yield StoredSource._make((*row, originals[row[0]]))

@@ -7,7 +7,7 @@ from PIL import Image
 from retrieval.errors import RetrievalError
 from retrieval.indexes.regions.reading import read_graphs
 from retrieval.indexes.triangles.reading import read_views
-from retrieval.pictures.decoding import Picture, decode
+from retrieval.pictures.decoding import Picture
 from retrieval.pictures.drawing import ACCENT, INK, WHITE, Panel, hue, sheet
 from retrieval.regions.segmentation import segment, thumbnail
 from retrieval.regions.topology import adjacency_matrix
@@ -22,7 +22,7 @@ _MOST_TRIANGLES = 5000
 
 
 def draw_anatomy(database: Database, image_id: int) -> Image.Image:
-    data = original(database, image_id)
+    stored = original(database, image_id)
     with database.connection() as connection, snapshot(connection):
         settings = load_recipe(connection).settings
         view = read_views(connection, [image_id]).get(image_id)
@@ -31,14 +31,14 @@ def draw_anatomy(database: Database, image_id: int) -> Image.Image:
         triangles = stored_triangles(connection, image_id)
         regions = read_graphs(connection, np.array([image_id])).stack.regions
         files = files_of(connection, [image_id]).get(image_id, [])
-    picture = decode(data, settings.pixels)  # As ingest did, so that it segments alike.
+    picture = stored.decode(settings.pixels)  # As ingest did, so that it segments alike.
     panels = [
         Panel(picture, f"{picture.width} x {picture.height} pixels"),
         _keypoints(picture, view.points.frames),
         _triangles(picture, triangles),
         _region_graph(picture, regions),
     ]
-    return sheet(f"Image {image_id}", ", ".join(file.path for file in files), panels)
+    return sheet(f"Image {image_id}", ", ".join(map(str, files)), panels)
 
 
 def _keypoints(picture: Picture, frames: np.ndarray) -> Panel:

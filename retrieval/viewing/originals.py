@@ -7,34 +7,33 @@ import numpy as np
 
 from retrieval.errors import NotFound, Offline, cause_of
 from retrieval.pictures.decoding import Picture, decode, from_array
-from retrieval.pictures.reading import read_file, read_intact
-from retrieval.store.browsing import content_hash
+from retrieval.pictures.reading import read_file
+from retrieval.pictures.sources.records import SourcePicture
 from retrieval.store.database import Database
-from retrieval.store.files.rows import rows_of
+from retrieval.store.files.originals import originals_of
 from retrieval.store.recipe import load_recipe
 
 
-def original(database: Database, image_id: int) -> bytes:
-    """The very bytes that were ingested: whatever has since taken a file's place is not shown."""
+def original(database: Database, image_id: int) -> SourcePicture:
+    """The very picture that was ingested: whatever has since taken its place is not shown."""
     with database.connection() as connection:
         load_recipe(connection)
-        if not (expected := content_hash(connection, image_id)):
+        if not (stored := originals_of(connection, [image_id]).get(image_id)):
             raise NotFound(f"id {image_id}: the collection has no such image")
-        files = [row for row in rows_of(connection, [image_id])[image_id] if row.is_on_disk]
-    if not files:
+    if not stored.places:
         raise Offline(f"id {image_id} was added without a file, so there is no picture to show")
-    if data := read_intact((file.location for file in files), expected):
-        return data
+    if picture := stored.read():
+        return picture
     raise Offline(
         f"the original of id {image_id} is offline or has changed; bring back "
-        f"{os.fsdecode(files[0].location)}, or ingest its folder again"
+        f"{os.fsdecode(stored.places[0][0])}, or ingest its folder again"
     )
 
 
 def picture_of(source: object, database: Database | None = None, pixels: int = 600_000) -> Picture:
     """A path, a file's bytes, an array or a stored id, decoded for showing at about this area."""
     if isinstance(source, int) and database:
-        return decode(original(database, source), pixels)
+        return original(database, source).decode(pixels)
     if isinstance(source, bytes):
         return decode(source, pixels)
     if isinstance(source, np.ndarray):

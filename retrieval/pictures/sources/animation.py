@@ -10,8 +10,8 @@ from retrieval.pictures import formats
 from retrieval.pictures.colours import opaque
 from retrieval.pictures.limits import check_size
 from retrieval.pictures.sources import frames, limits
-from retrieval.pictures.sources.position import Position
 from retrieval.pictures.sources.records import SourcePicture, decoded
+from retrieval.position import Position
 
 _SAME = 0.002
 """A frame repeats another if no more than this share of it has changed."""

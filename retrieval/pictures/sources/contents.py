@@ -19,7 +19,6 @@ from retrieval.pictures.reading import read_file
 from retrieval.pictures.sources import kinds
 from retrieval.pictures.sources.kinds import Kind
 from retrieval.pictures.sources.limits import NESTING_LIMIT, Budget, check_count
-from retrieval.pictures.sources.position import NESTED, Position
 from retrieval.pictures.sources.records import (
     Cause,
     PictureChanged,
@@ -28,6 +27,7 @@ from retrieval.pictures.sources.records import (
     SourcePicture,
     problem_of,
 )
+from retrieval.position import NESTED, Position
 
 if TYPE_CHECKING:
     from retrieval.pictures.sources.archive import Member

@@ -18,7 +18,6 @@ from retrieval.pictures.limits import check_size
 from retrieval.pictures.reading import hash_of
 from retrieval.pictures.sources import limits
 from retrieval.pictures.sources.pdf_layout import Box, Layout, PlacedImage
-from retrieval.pictures.sources.position import Position
 from retrieval.pictures.sources.records import (
     Cause,
     Problem,
@@ -28,6 +27,7 @@ from retrieval.pictures.sources.records import (
     encoded,
     problem_of,
 )
+from retrieval.position import Position
 
 _pdfium_lock = threading.RLock()
 """PDFium is not thread-safe, even on separate documents. It is never held across a yield."""

@@ -16,8 +16,8 @@ from retrieval.pictures.embedded_metadata import embedded_metadata
 from retrieval.pictures.formats import open_picture
 from retrieval.pictures.limits import check_size
 from retrieval.pictures.reading import hash_of
-from retrieval.pictures.sources.position import Position
 from retrieval.pictures.sources.records import SourcePicture, read_whole
+from retrieval.position import Position
 
 _SMALLEST_PREVIEW = 640
 """A preview whose longer side is shorter is a thumbnail, too small to search."""

@@ -15,9 +15,7 @@ from retrieval.pictures.decoding import Picture, decode, from_image
 from retrieval.pictures.embedded_metadata import embedded_metadata
 from retrieval.pictures.reading import MAX_FILE_BYTES, hash_of
 from retrieval.pictures.sources.kinds import Kind
-from retrieval.pictures.sources.position import Position
-
-WHOLE_FILE = Position()
+from retrieval.position import WHOLE_FILE, Position
 
 
 class Decoder(Protocol):
@@ -43,6 +41,14 @@ class SourcePicture:
     span: tuple[float, float] | None = None
     """The first and last second of the stretch of video that this frame stands for. Only
     `pictures_in` knows it."""
+
+    def as_file(self) -> bytes:
+        """`data`, or else the pixels as a PNG."""
+        if self.data is not None:
+            return self.data
+        file = io.BytesIO()
+        Image.fromarray(self.decode().pixels).save(file, "PNG", compress_level=1)
+        return file.getvalue()
 
 
 class Cause(StrEnum):

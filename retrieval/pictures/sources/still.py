@@ -10,7 +10,6 @@ from typing import IO
 from retrieval.pictures import formats
 from retrieval.pictures.decoding import is_raw_tiff
 from retrieval.pictures.sources import animation, kinds, tiff
-from retrieval.pictures.sources.position import Position
 from retrieval.pictures.sources.records import (
     Cause,
     Problem,
@@ -19,6 +18,7 @@ from retrieval.pictures.sources.records import (
     encoded,
     read_whole,
 )
+from retrieval.position import Position
 
 _FIRST_PAGE, _FIRST_FRAME = Position(page=1), Position(seconds=0)
 

@@ -8,7 +8,6 @@ from PIL import ExifTags, TiffTags
 from PIL.TiffImagePlugin import ImageFileDirectory_v2 as Directory
 
 from retrieval.pictures.sources import limits
-from retrieval.pictures.sources.position import Position
 from retrieval.pictures.sources.records import (
     Cause,
     Problem,
@@ -17,6 +16,7 @@ from retrieval.pictures.sources.records import (
     encoded,
     problem_of,
 )
+from retrieval.position import Position
 
 _Tag = ExifTags.Base
 _REDUCED_OR_MASK = 0b101  # Bits of NewSubfileType.

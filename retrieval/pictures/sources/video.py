@@ -14,8 +14,8 @@ from av.video.reformatter import VideoReformatter
 
 from retrieval.pictures.decoding import Picture
 from retrieval.pictures.sources import frames, limits
-from retrieval.pictures.sources.position import Position, clock
 from retrieval.pictures.sources.records import Cause, Problem, Refused, SourcePicture
+from retrieval.position import Position, clock
 
 # Playlists and scripts are formats too, and name other files and hosts. With no protocol allowed,
 # FFmpeg can read nothing but the open file that it is handed.

@@ -64,12 +64,13 @@ def status(database: Database) -> CollectionStatus:
         size, estimate = snapshot.execute(text(statement("admin/collection_size"))).one()
         size, estimate = size + remote_bytes, remote_rows or estimate
         is_large = image_count > _MOST_IMAGES_FOR_AN_EXACT_COUNT and estimate > 0
-        failed = select(failures.c.location, failures.c.reason).order_by(failures.c.location)
+        failed = select(failures.c.location, failures.c.reason).where(~failures.c.is_empty)
+        failed = failed.order_by(failures.c.location)
         return CollectionStatus(
             database=database.place,
             collection=database.name,
             images=image_count,
-            files=count(files),
+            files=count(files, files.c.part == 0),
             signatures=estimate if is_large else count(signatures),
             bytes=size,
             settings=recipe.settings,

@@ -10,6 +10,7 @@ from psycopg import Connection, sql
 from psycopg.rows import class_row
 from psycopg.types.json import Jsonb
 
+from retrieval.position import Position
 from retrieval.results import File
 from retrieval.store.files.filters import Filter
 from retrieval.store.files.locations import Location, readable
@@ -49,12 +50,12 @@ def files_of(
     has just found replaced.
     """
     query = sql.SQL(
-        "SELECT image_id, location, metadata, size FROM files"
-        " WHERE image_id = ANY({}::integer[]) AND {} ORDER BY added_at, location"
+        "SELECT image_id, location, metadata, size, position FROM files"
+        " WHERE image_id = ANY({}::integer[]) AND {} ORDER BY added_at, location, part"
     ).format([int(image_id) for image_id in image_ids], (filter or Filter()).as_sql())
     found: defaultdict[int, list[File]] = defaultdict(list)
-    for image_id, location, metadata, size in connection.execute(query, prepare=False):
-        found[image_id].append(File(os.fsdecode(location), metadata, size))
+    for image_id, location, metadata, size, position in connection.execute(query, prepare=False):
+        found[image_id].append(File(os.fsdecode(location), metadata, size, Position(**position)))
     for files in found.values():
         if len(files) > 1:
             files.sort(key=lambda file: not os.path.exists(file.path))

@@ -1,7 +1,7 @@
 """The tables that every collection uses."""
 
 import sqlalchemy as sa
-from sqlalchemy import ARRAY, BigInteger, Boolean, Integer, LargeBinary, Text
+from sqlalchemy import ARRAY, BigInteger, Boolean, Double, Integer, LargeBinary, Text
 from sqlalchemy.dialects.postgresql import JSONB
 
 from retrieval.store.tables import TIME, column, metadata
@@ -35,7 +35,7 @@ images = sa.Table(
     "images",
     metadata,
     column("id", Integer, "Stays the same when files are moved or copied.", sa.Identity()),
-    column("hash", LargeBinary, "SHA-256 of the file's bytes."),
+    column("hash", LargeBinary, "SHA-256 of the picture's bytes, or of what it is decoded from."),
     column("width", Integer, "Pixels, as a viewer shows the original."),
     column("height", Integer, "Pixels, as a viewer shows the original."),
     sa.PrimaryKeyConstraint("id"),
@@ -75,8 +75,41 @@ files = sa.Table(
         "Shared by the files of a root that have been seen there together.",
         default="0",
     ),
-    sa.PrimaryKeyConstraint("location"),
+    column(
+        "part", Integer, "The picture's number in its file. Each file has a part 0.", default="0"
+    ),
+    column(
+        "position",
+        JSONB,
+        "Where it lies: member, page, image, box, seconds. Empty for a file's only picture.",
+        default="'{}'::jsonb",
+    ),
+    column(
+        "span",
+        ARRAY(Double),
+        "The first and last second that a frame of a video stands for.",
+        nullable=True,
+    ),
+    column(
+        "file_hash",
+        LargeBinary,
+        "SHA-256 of the whole file, if the picture has a position in it.",
+        nullable=True,
+    ),
+    column("is_raw", Boolean, "Whether the picture stands for a camera RAW file.", default="false"),
+    column(
+        "is_complete",
+        Boolean,
+        "False if the file may hold pictures that have not been read.",
+        default="true",
+    ),
+    sa.PrimaryKeyConstraint("location", "part"),
     sa.Index("files_image", "image_id"),
+    sa.Index(
+        "files_containers",
+        "file_hash",
+        postgresql_where=sa.text("part = 0 AND file_hash IS NOT NULL"),
+    ),
     sa.CheckConstraint(
         "jsonb_typeof(tags) = 'object' AND jsonb_typeof(embedded) = 'object'",
         name="files_metadata_are_objects",
@@ -84,7 +117,7 @@ files = sa.Table(
     sa.CheckConstraint(
         "size >= 0 AND (size IS NULL) = (mtime_ns IS NULL)", name="files_on_disk_have_size_and_time"
     ),
-    comment="One row for each path to an image, with that path's metadata.",
+    comment="One row for each picture at each path, with its metadata. Most files have one.",
 )
 
 former_files = sa.Table(
@@ -117,6 +150,18 @@ failures = sa.Table(
     ),
     column("failed_at", TIME, "When it was last tried.", default="now()"),
     column("location", LargeBinary, "The path's exact bytes."),
+    column(
+        "kinds",
+        JSONB,
+        "How many files or members of each kind were passed over.",
+        default="'{}'::jsonb",
+    ),
+    column(
+        "is_empty",
+        Boolean,
+        "The file is sound and holds no picture. It is here so as not to be opened again.",
+        default="false",
+    ),
     sa.PrimaryKeyConstraint("location"),
     comment="Files that look like pictures but could not be indexed.",
 )

@@ -19,4 +19,4 @@ SELECT overlay(location PLACING %(new)s FROM 1 FOR length(%(old)s)),
        image_id, size, mtime_ns, inode, volume, tags, embedded, added_at
 FROM old_files
 ORDER BY 1  -- Finishes the deletion first, which matters when one folder is inside the other.
-ON CONFLICT (location) DO UPDATE SET tags = excluded.tags || files.tags
+ON CONFLICT (location, part) DO UPDATE SET tags = excluded.tags || files.tags

@@ -6,7 +6,7 @@ FROM unnest(%(location)b::bytea[], %(path)b::text[], %(image_id)b::integer[], %(
             %(mtime_ns)b::bigint[], %(inode)b::bigint[], %(volume)b::bigint[], %(tags)b::jsonb[],
             %(embedded)b::jsonb[])
 ORDER BY 1  -- Writers that lock rows in one order cannot deadlock.
-ON CONFLICT (location) DO UPDATE
+ON CONFLICT (location, part) DO UPDATE
 SET image_id = excluded.image_id,
     size     = excluded.size,
     mtime_ns = excluded.mtime_ns,

@@ -5,8 +5,8 @@ import pytest
 from PIL import Image, ImageOps
 
 from retrieval.pictures.reading import hash_of
-from retrieval.pictures.sources.position import Position
 from retrieval.pictures.sources.records import Cause
+from retrieval.position import Position
 from tests.documents import pdf_image, pdf_of, pdf_stream, photo, read, saved, shows
 
 PHOTO = photo(1)

@@ -1,6 +1,6 @@
 import pytest
 
-from retrieval.pictures.sources.position import Position
+from retrieval.position import Position
 
 
 @pytest.mark.parametrize(

@@ -63,6 +63,14 @@ class Position:
         return replace(self, member=member + NESTED + self.member if self.member else member)
 
 
+WHOLE_FILE = Position()
+
+
+def place(path: str, position: Position) -> str:
+    """For people: `tides.pdf (page 3)`, or just the path of a plain file."""
+    return f"{path} ({position})" if position else path
+
+
 def clock(seconds: float) -> str:
     """A time as a player shows it: `1:05` or `2:01:05`."""
     minutes, second = divmod(int(seconds), 60)

@@ -1,0 +1,54 @@
+"""Reading a stored image again, from a file that still holds it. A collection keeps no pixels.
+
+Whatever needs a stored image's pixels gets them here, so that it works for every kind of file.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from psycopg import Connection
+
+from retrieval.errors import UnreadablePicture
+from retrieval.position import Position
+from retrieval.store.files.locations import Location
+from retrieval.store.statements import statement
+
+if TYPE_CHECKING:
+    from retrieval.pictures.sources.records import SourcePicture
+
+
+class Original(NamedTuple):
+    """What it takes to read a stored image again. It needs no connection."""
+
+    hash: bytes
+    places: list[tuple[Location, Position]]
+    """Its files on disk, the quickest to read first."""
+
+    def read(self) -> "SourcePicture | None":
+        """The very picture that was ingested, or None if no file holds it now.
+
+        Its `decode(pixels)` gives the pixels, and its `data` the encoded bytes if it has any.
+        """
+        from retrieval.pictures.sources.contents import picture_at
+
+        for location, position in self.places:
+            with suppress(OSError, UnreadablePicture):
+                if (path := Path(os.fsdecode(location))).is_file():
+                    return picture_at(path, position, self.hash)
+        return None
+
+
+def originals_of(connection: Connection, image_ids: Iterable[int]) -> dict[int, Original]:
+    """The originals of those images that are stored."""
+    ids = [int(image_id) for image_id in image_ids]
+    rows = connection.execute(statement("queries/files/originals"), [ids], prepare=False)
+    hashes, places = {}, defaultdict(list)
+    for image_id, hash, location, position in rows:
+        hashes[image_id] = hash
+        if location is not None:
+            places[image_id].append((location, Position(**position)))
+    return {image_id: Original(hash, places[image_id]) for image_id, hash in hashes.items()}

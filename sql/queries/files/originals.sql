@@ -1,0 +1,11 @@
+-- Some images, each with one place in each file on disk that holds it. Plain files come first.
+SELECT id, hash, location, position
+FROM images
+LEFT JOIN LATERAL (
+    SELECT DISTINCT ON (location) location, position, file_hash, added_at
+    FROM files
+    WHERE image_id = id AND size IS NOT NULL
+    ORDER BY location, part
+) AS places ON true
+WHERE id = ANY(%b::integer[])
+ORDER BY file_hash IS NOT NULL, added_at, location
