@@ -7,5 +7,5 @@ LEFT JOIN LATERAL (
     WHERE image_id = id AND size IS NOT NULL
     ORDER BY location, part
 ) AS places ON true
-WHERE id = ANY(%b::integer[])
+WHERE id = ANY(%b::bigint[])
 ORDER BY file_hash IS NOT NULL, added_at, location
