@@ -15,6 +15,7 @@ from retrieval.cli import (
     db,
     demo,
     duplicates,
+    embed,
     evaluate,
     ingest,
     maintenance,
@@ -35,7 +36,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # They would show local variables, such as a password.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in ingest, search, duplicates, maintenance, regions, evaluate, show, serve, demo:
+for commands in (
+    ingest,
+    search,
+    duplicates,
+    embed,
+    maintenance,
+    regions,
+    evaluate,
+    show,
+    serve,
+    demo,
+):
     commands.register(app)
 app.add_typer(db.app, name="db")
 

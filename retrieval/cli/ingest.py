@@ -61,6 +61,10 @@ def ingest(
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit with 2 if a file or a metadata row was skipped.")
     ] = False,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Also store a model's vectors: dinov2 or siglip."),
+    ] = None,
     extractor: ExtractorOption = None,
     words: WordsOption = None,
     selection: SelectionOption = None,
@@ -93,6 +97,7 @@ def ingest(
             objects=objects,
             extractor=extractor,
             words=words,
+            model=model,
             selection=selection,
             jobs=jobs,
             progress=progress,

@@ -69,6 +69,10 @@ def search(
     id: Annotated[
         list[int] | None, typer.Option("--id", metavar="N", help="A stored image as the query.")
     ] = None,
+    text: Annotated[
+        list[str] | None,
+        typer.Option(metavar="WORDS", help="Words as the query. It needs the model siglip."),
+    ] = None,
     *,
     options: dict[str, Any],
     draw: Annotated[
@@ -86,17 +90,29 @@ def search(
     retrieval search crop.jpg
     retrieval search scene.jpg --region 120,80,300,200 --format jsonl
     retrieval search --id 17 --method similar
+    retrieval search --text "a red bus"
     """
-    if not queries and not id:
-        raise RetrievalError("name a picture, a folder, - for standard input, or --id N")
+    if not queries and not id and not text:
+        raise RetrievalError(
+            "name a picture, a folder, - for standard input, --id N or --text"
+        )
+    if text and (queries or id):
+        raise RetrievalError(
+            "--text goes without pictures; put several words in quotes"
+        )
+    if text and draw:
+        raise RetrievalError("--draw shows what matched in a picture; with --text, use --html")
     sources: list = [*query_sources(queries or []), *(id or [])]
     method = options["method"]
     if (draw or html) and method in METHODS and METHODS[method].symbolic:
         raise RetrievalError(f"--draw and --html show pixels, and --method {method} has none")
     with open_collection(db, collection) as pictures:
-        answers: Iterable[Answer] = printed(
-            pictures.search_many(sources, jobs=jobs, **options), format
-        )
+        answers: Iterable[Answer]
+        if text:
+            answers = (pictures.search_text(words, **options) for words in text)
+        else:
+            answers = pictures.search_many(sources, jobs=jobs, **options)
+        answers = printed(answers, format)
         if draw:
             answers = _drawn(answers, pictures, draw)
         if html:

@@ -28,6 +28,7 @@ class Adding(Base):
         extractor: str | None = None,
         selection: str | None = None,
         words: int | None = None,
+        model: str | None = None,
         jobs: int | None = None,
         progress: Progress | None = None,
     ) -> "IngestReport":
@@ -49,6 +50,7 @@ class Adding(Base):
             extractor=extractor,
             selection=selection,
             words=words,
+            model=model,
             jobs=jobs,
         )
         return ingest(self.database, several(paths), options, progress)

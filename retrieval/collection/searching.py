@@ -34,6 +34,11 @@ class Searching(Base):
         return self.searcher.search(converted(query), chosen)
 
     @public
+    def search_text(self, words: str, **options: Unpack[SearchKeywords]) -> Answer:
+        """Rank the pictures that some words describe. It needs `embed("siglip")` first."""
+        return self.searcher.search_text(words, search_options(options))
+
+    @public
     def search_many(
         self,
         queries: "Query | Iterable[Query]",

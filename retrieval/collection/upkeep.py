@@ -71,6 +71,24 @@ class Upkeep(Base):
         return add_index(self.database.existing(), name, jobs, progress)
 
     @public
+    def embed(
+        self,
+        model: str,
+        *,
+        revision: str | None = None,
+        folder: AnyPath | None = None,
+        jobs: int | None = None,
+        progress: Progress | None = None,
+    ) -> "Backfill":
+        """Add the vectors of `dinov2` or `siglip`. A later call carries on; `drop_index` undoes it.
+
+        The weights come from the Hugging Face hub, or from a `folder` of the hub's files.
+        """
+        from retrieval.ingest.embedding import embed
+
+        return embed(self.database.existing(), model, revision, folder, jobs, progress)
+
+    @public
     def lacking(self, name: str) -> int:
         """The number of images that `add_index` has yet to get through."""
         from retrieval.ingest.backfilling import count_lacking

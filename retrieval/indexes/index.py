@@ -89,6 +89,10 @@ class Index(ABC, Generic[Rows]):
         """Prepare a collection for this index. Returns the settings to record for it."""
         return {}
 
+    def fault(self, recipe: Recipe) -> RetrievalError | None:
+        """Why it cannot describe images on this machine now, if it cannot."""
+        return None
+
     @abstractmethod
     def describe(self, subject: Subject, recipe: Recipe) -> Rows:
         """One image's rows. This runs on any thread, without the database."""

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -48,6 +48,10 @@ class Query:
     """Of the file, if there is one."""
     scene: Scene | None = None
     """Labelled objects, instead of a picture."""
+    text: str | None = None
+    """Words that describe a picture, instead of one."""
+    vectors: dict[str, np.ndarray | None] = field(default_factory=dict, init=False)
+    """By model, so that each runs once for the query."""
 
     def __post_init__(self) -> None:
         x, y, width, height = self.box
@@ -76,6 +80,8 @@ class Search:
     """The sorted ids of the images that pass the filters, if there are any."""
     cache: dict[Any, Any]
     """Shared by the queries of one batch."""
+    source_id: int | None = None
+    """An image that is proved to show the query, and can stand in for it to spare a model."""
 
     def once(self, name: str, make: Callable[[], Shared]) -> Shared:
         """What the first query of a batch makes for all, or again if the index is rebuilt."""

@@ -16,6 +16,8 @@ INDEXES = {
     "regions": "retrieval.indexes.regions.index:REGIONS",
     "layout": "retrieval.indexes.layout.index:LAYOUT",
     "vlad": "retrieval.indexes.vectors.vlad:VLAD",
+    "dinov2": "retrieval.indexes.vectors.models:DINOV2",
+    "siglip": "retrieval.indexes.vectors.models:SIGLIP",
 }
 
 

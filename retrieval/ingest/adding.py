@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from retrieval.errors import RetrievalError, UnreadablePicture
+from retrieval.indexes.registry import indexes_of
+from retrieval.ingest.backfilling import is_usable
 from retrieval.ingest.creation import open_recipe
 from retrieval.ingest.describing import describe, subject_of
 from retrieval.ingest.ingesting import settle, store_all
@@ -41,6 +43,9 @@ def add(
             return add(database, name, named.content, tags, detail)
         if outcomes["replaced"]:
             drop_images_without_files(connection)
+        for index in indexes_of(recipe):
+            if not index.count(description.rows[index]):
+                is_usable(index, recipe)
         return ids_of(connection, [named.hash])[named.hash]
 
 

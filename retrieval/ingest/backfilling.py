@@ -17,7 +17,7 @@ from retrieval.indexes.registry import default_indexes, index_named, indexes_of
 from retrieval.store.database import Database
 from retrieval.store.images import StoredSource, image_ids, stored_sources
 from retrieval.store.indexes import incomplete_indexes, list_index, mark_complete, unlist_index
-from retrieval.store.recipe import load_recipe, sole_writer
+from retrieval.store.recipe import Recipe, load_recipe, sole_writer
 from retrieval.store.upkeep import tidy
 from retrieval.workers import chunks, one_thread_per_call, ordered_map, worker_count
 
@@ -52,6 +52,8 @@ def add_index(
         with sole_writer(connection):
             if name not in load_recipe(connection).indexes:
                 set_up_index(connection, name, **options)
+        if fault := index.fault(load_recipe(connection)):
+            raise fault
         return _backfill(connection, index, threads, progress)
 
 
@@ -100,11 +102,18 @@ def complete_indexes(connection: Connection, jobs: int, from_files: bool = True)
         load_recipe(connection)  # It says what is wrong with the collection.
         raise
     for index in map(index_named, incomplete):
-        if from_files or index.from_keypoints:
+        if (from_files or index.from_keypoints) and is_usable(index, load_recipe(connection)):
             with suppress(errors.InsufficientPrivilege, errors.ReadOnlySqlTransaction):
                 with sole_writer(connection):
                     log.warning("Adding the collection's images to its index %s…", index.name)
                 _backfill(connection, index, jobs, None)
+
+
+def is_usable(index: "Index", recipe: Recipe) -> bool:
+    """Whether an index that lacks images can describe them now. If not, it says why."""
+    if fault := index.fault(recipe):
+        log.warning("The images are stored, but the index %s lacks some: %s.", index.name, fault)
+    return not fault
 
 
 def tidy_indexes(connection: Connection) -> None:
@@ -136,7 +145,7 @@ def _backfill(connection: Connection, index: "Index", jobs: int, progress: Progr
                 wanted = index.lacking(connection, list(batch))
                 new = {id: description for id in wanted if (description := batch[id])}
                 describing.write_descriptions(connection, new)
-            report.images += len(new)
+                report.images += len(new) - len(index.lacking(connection, list(new)))
             if progress:
                 progress(len(batch))
     with sole_writer(connection):

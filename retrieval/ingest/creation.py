@@ -40,7 +40,12 @@ def open_recipe(database: Database, options: IngestOptions, paths: Paths = ()) -
             recipe = load_recipe(connection)
         else:
             recipe = ensure_recipe(connection, wanted, _rehearse(wanted, options, paths))
-    _require_agreement(recipe, wanted, options)
+        _require_agreement(recipe, wanted, options)
+        if options.model and options.model not in recipe.indexes:
+            with sole_writer(connection):
+                if options.model not in load_recipe(connection).indexes:
+                    set_up_index(connection, options.model)
+            recipe = load_recipe(connection)
     return recipe
 
 

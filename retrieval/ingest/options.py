@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from retrieval.errors import RetrievalError
+from retrieval.models.catalogue import model_named
 from retrieval.settings import Detail, Extractor, IndexSettings
 from retrieval.text import as_json, is_storable
 
@@ -53,11 +54,15 @@ class IngestOptions:
     """For a new collection: which triangles to store, as `Selection` spells it."""
     words: int | None = None
     """For a new collection: the size of a vocabulary to train on the pictures."""
+    model: str | None = None
+    """A pretrained model to give the collection, unless it has it."""
 
     def settings(self) -> IndexSettings:
         """What a new collection would get."""
         if self.extractor not in (None, Extractor.HESSIAN, Extractor.HARRIS):
             raise RetrievalError(f"--extractor {self.extractor}: choose hessian or harris")
+        if self.model is not None and model_named(self.model) and self.objects:
+            raise RetrievalError("--model reads pictures, and --objects stores none")
         extractor = Extractor.OBJECTS if self.objects else self.extractor or Extractor.HESSIAN
         return IndexSettings(extractor=Extractor(extractor)).changed(self.detail, self.selection)
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from retrieval.errors import RetrievalError
 from retrieval.indexes.registry import INDEXES, index_named
+from retrieval.models.catalogue import MODELS
 from retrieval.results import Findings, Hit, TooLittleDetail
 from retrieval.settings import Extractor, IndexSettings
 
@@ -48,6 +49,11 @@ class Method(NamedTuple):
                 "--method layout needs a collection of labelled objects, not of pictures; "
                 "make one with `retrieval ingest --objects FILE --collection NAME`"
             )
+        if self.needs in MODELS and self.needs not in indexes:
+            raise RetrievalError(
+                f"this search needs the model {self.needs}; "
+                f"add it with `retrieval embed --model {self.needs}`"
+            )
         if self.needs not in indexes:
             raise RetrievalError(
                 f"the collection has no index {self.needs}; "
@@ -70,6 +76,8 @@ METHODS = {
     "tree": Method("retrieval.papers.region_methods:rank_tree", "regions"),
     "blobs": Method("retrieval.papers.region_methods:rank_blobs", "regions"),
 }
+
+BY_TEXT = Method("retrieval.search.by_text:rank", needs="siglip")
 
 
 def method_named(name: str) -> Method:

@@ -1,7 +1,8 @@
 """What every method shares: opening the query, one snapshot, filters, files and the outcome."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from retrieval.indexes.query import (
 )
 from retrieval.readers.objects_file import Scene
 from retrieval.results import Answer, Hit, Result, Status
-from retrieval.search.methods import method_named
+from retrieval.search.methods import BY_TEXT, Method, method_named
 from retrieval.search.scenes import only_scene
 from retrieval.settings import SearchOptions
 from retrieval.store.database import Database
@@ -42,6 +43,10 @@ class Searcher:
         """The answer to one query. Raises BadQuery if it cannot be read."""
         source = as_source(source)
         return replace(self._answer(source, options, {}), source=source, region=options.region)
+
+    def search_text(self, words: str, options: SearchOptions) -> Answer:
+        """The pictures that some words describe."""
+        return self._run(BY_TEXT, words, lambda *_: Query(1, 1, text=words), options, {})
 
     def search_many(
         self,
@@ -69,7 +74,17 @@ class Searcher:
             yield from ordered_map(answer, as_sources(sources), threads, ahead=8 * threads)
 
     def _answer(self, source: Source, options: SearchOptions, cache: dict[Any, Any]) -> Answer:
-        method = method_named(options.method)
+        query = partial(_query, source, options)
+        return self._run(method_named(options.method), name_of(source), query, options, cache)
+
+    def _run(
+        self,
+        method: Method,
+        name: str,
+        make_query: Callable[[Connection, Recipe], Query],
+        options: SearchOptions,
+        cache: dict[Any, Any],
+    ) -> Answer:
         filter = Filter(options.where, options.under)
         with self.database.connection() as connection, snapshot(connection):
             self._recipe = recipe = load_recipe(connection, self._recipe)
@@ -77,7 +92,7 @@ class Searcher:
             if "allowed" not in cache:
                 self._require_images(connection)
                 cache["allowed"] = allowed_images(connection, filter)
-            query = _query(connection, source, options, recipe)
+            query = make_query(connection, recipe)
             found = method.find(Search(connection, recipe, query, options, cache["allowed"], cache))
             results = _with_files(connection, found.hits, filter)
             closest = _with_files(connection, found.closest, filter)
@@ -87,7 +102,7 @@ class Searcher:
             status = Status.RANKED
         else:
             status = Status.MATCH if any(result.match for result in results) else Status.NO_MATCH
-        return Answer(name_of(source), status, results, found.message, closest)
+        return Answer(name, status, results, found.message, closest)
 
     def _require_images(self, connection: Connection) -> None:
         if not has_images(connection):
@@ -96,7 +111,7 @@ class Searcher:
             )
 
 
-def _query(connection: Connection, source: Source, options: SearchOptions, recipe: Recipe) -> Query:
+def _query(source: Source, options: SearchOptions, connection: Connection, recipe: Recipe) -> Query:
     stored = image_by_id(connection, source) if isinstance(source, int) else None
     symbolic = method_named(options.method).symbolic
     try:

@@ -29,6 +29,17 @@ def mark_complete(connection: Connection, name: str) -> None:
     connection.execute("UPDATE indexes SET is_complete = true WHERE name = %s", [name])
 
 
+def mark_incomplete(connection: Connection, name: str) -> None:
+    connection.execute(
+        "UPDATE indexes SET is_complete = false WHERE name = %s AND is_complete", [name]
+    )
+
+
+def replace_settings(connection: Connection, name: str, settings: Mapping[str, Any]) -> None:
+    connection.execute("UPDATE indexes SET settings = %s WHERE name = %s", [Jsonb(settings), name])
+    next_generation(connection)
+
+
 def incomplete_indexes(connection: Connection) -> list[str]:
     query = "SELECT name FROM indexes WHERE NOT is_complete ORDER BY name"
     return [name for (name,) in connection.execute(query)]

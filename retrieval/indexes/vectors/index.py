@@ -29,9 +29,10 @@ class VectorIndex(Index[np.ndarray]):
     """A subclass gives `describe` and `query_vector`, which return vectors of unit length."""
 
     tables = ("image_vectors",)
-    dimensions: int
     weight: float
     """A cosine times this is the likeness, which should spread by about 1 among other images."""
+    unrelated = 0.0
+    """The cosine whose likeness is 0."""
 
     _space: Space | None = None
     """The one that was last used, in whichever collection."""
@@ -41,9 +42,10 @@ class VectorIndex(Index[np.ndarray]):
         """The vector of the query, whose keypoints are given. None if it cannot have one."""
 
     def write(self, connection: Connection, images: Mapping[int, np.ndarray]) -> None:
+        vectors = np.array(list(images.values()))
         if not self.space(connection):
-            rows.add_space(connection, self.name, self.dimensions)
-        self._write(connection, np.array(list(images)), np.array(list(images.values())))
+            rows.add_space(connection, self.name, vectors.shape[1])
+        self._write(connection, np.array(list(images)), vectors)
 
     def delete(self, connection: Connection, image_ids: Sequence[int]) -> None:
         rows.delete_vectors(connection, self.name, image_ids)
@@ -68,9 +70,11 @@ class VectorIndex(Index[np.ndarray]):
         self._space = space = rows.read_space(connection, self.name, self._space)
         return space
 
-    def read(self, connection: Connection, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def read(
+        self, connection: Connection, ids: np.ndarray, dimensions: int
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Those of the ids that the index holds, and their vectors."""
-        return rows.read_vectors(connection, self.name, self.dimensions, ids)
+        return rows.read_vectors(connection, self.name, dimensions, ids)
 
     def _write(self, connection: Connection, ids: np.ndarray, vectors: np.ndarray) -> None:
         space = self.space(connection)
@@ -89,11 +93,11 @@ class VectorIndex(Index[np.ndarray]):
             len(ids) // _VECTORS_PER_CELL, _CELLS_PER_ROOT * math.isqrt(len(ids)), MOST_CELLS
         )
         sample = np.random.default_rng(0).permutation(ids)[: cells * _VECTORS_PER_CELL]
-        found, vectors = self.read(connection, sample)
+        found, vectors = self.read(connection, sample, space.dimensions)
         quantiser = space.quantiser.fitted(vectors[np.argsort(found)], cells)
         rows.replace_quantiser(connection, self.name, quantiser, len(ids))
         for first in range(0, len(ids), _PAGE):
-            page, vectors = self.read(connection, ids[first : first + _PAGE])
+            page, vectors = self.read(connection, ids[first : first + _PAGE], space.dimensions)
             self.delete(connection, page.tolist())
             self._write(connection, page, vectors)
 
@@ -113,5 +117,6 @@ class NearVectors(LookAlikes):
         return nearest.ids
 
     def likeness(self, ids: np.ndarray) -> np.ndarray:
-        found, vectors = self.index.read(self.search.connection, ids)
-        return self.spread_over(ids, found, self.index.weight * (vectors @ self.vector))
+        found, vectors = self.index.read(self.search.connection, ids, len(self.vector))
+        scores = self.index.weight * (vectors @ self.vector - self.index.unrelated)
+        return self.spread_over(ids, found, scores)

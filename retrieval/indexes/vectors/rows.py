@@ -35,6 +35,10 @@ class Space(NamedTuple):
     fitted_to: int
     fitted_at: datetime
 
+    @property
+    def dimensions(self) -> int:
+        return len(self.quantiser.mean)
+
 
 def read_space(connection: Connection, name: str, known: Space | None) -> Space | None:
     """The space of a name: `known` itself while that is current, or None before the first write."""

@@ -12,13 +12,12 @@ from retrieval.indexes.index import Subject
 from retrieval.indexes.query import Search
 from retrieval.indexes.vectors.index import VectorIndex
 from retrieval.store.recipe import Recipe
-from retrieval.vectors.vlad import COMPONENTS, Vlad
+from retrieval.vectors.vlad import Vlad
 
 
 class VladIndex(VectorIndex):
     name = "vlad"
     from_keypoints = True
-    dimensions = COMPONENTS
     weight = 10
 
     def set_up(self, connection: Connection, recipe: Recipe, **options: Any) -> dict[str, Any]:
