@@ -36,19 +36,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # They would show local variables, such as a password.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (
-    ingest,
-    search,
-    duplicates,
-    embed,
-    maintenance,
-    regions,
-    evaluate,
-    show,
-    serve,
-    demo,
-):
-    commands.register(app)
+for module in ingest, search, duplicates, embed, maintenance, regions, evaluate, show, serve, demo:
+    module.register(app)
 app.add_typer(db.app, name="db")
 
 

@@ -93,13 +93,9 @@ def search(
     retrieval search --text "a red bus"
     """
     if not queries and not id and not text:
-        raise RetrievalError(
-            "name a picture, a folder, - for standard input, --id N or --text"
-        )
+        raise RetrievalError("name a picture, a folder, - for standard input, --id N or --text")
     if text and (queries or id):
-        raise RetrievalError(
-            "--text goes without pictures; put several words in quotes"
-        )
+        raise RetrievalError("--text goes without pictures; put several words in quotes")
     if text and draw:
         raise RetrievalError("--draw shows what matched in a picture; with --text, use --html")
     sources: list = [*query_sources(queries or []), *(id or [])]

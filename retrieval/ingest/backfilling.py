@@ -14,6 +14,7 @@ from psycopg import Connection, errors
 
 from retrieval.errors import RetrievalError
 from retrieval.indexes.registry import default_indexes, index_named, indexes_of
+from retrieval.models.errors import ModelError
 from retrieval.store.database import Database
 from retrieval.store.images import StoredSource, image_ids, stored_sources
 from retrieval.store.indexes import incomplete_indexes, list_index, mark_complete, unlist_index
@@ -106,14 +107,21 @@ def complete_indexes(connection: Connection, jobs: int, from_files: bool = True)
             with suppress(errors.InsufficientPrivilege, errors.ReadOnlySqlTransaction):
                 with sole_writer(connection):
                     log.warning("Adding the collection's images to its index %s…", index.name)
-                _backfill(connection, index, jobs, None)
+                try:
+                    _backfill(connection, index, jobs, None)
+                except ModelError as error:
+                    _warn_of(error, index)
 
 
 def is_usable(index: "Index", recipe: Recipe) -> bool:
     """Whether an index that lacks images can describe them now. If not, it says why."""
     if fault := index.fault(recipe):
-        log.warning("The images are stored, but the index %s lacks some: %s.", index.name, fault)
+        _warn_of(fault, index)
     return not fault
+
+
+def _warn_of(fault: RetrievalError, index: "Index") -> None:
+    log.warning("The images are stored, but the index %s lacks some: %s.", index.name, fault)
 
 
 def tidy_indexes(connection: Connection) -> None:
@@ -145,7 +153,10 @@ def _backfill(connection: Connection, index: "Index", jobs: int, progress: Progr
                 wanted = index.lacking(connection, list(batch))
                 new = {id: description for id in wanted if (description := batch[id])}
                 describing.write_descriptions(connection, new)
-                report.images += len(new) - len(index.lacking(connection, list(new)))
+                missed = index.lacking(connection, list(new))
+            report.images += len(new) - len(missed)
+            if missed and (fault := index.fault(recipe)):
+                raise fault
             if progress:
                 progress(len(batch))
     with sole_writer(connection):

@@ -62,6 +62,9 @@ def compare(
 class _OnlyCandidate:
     """The look-alikes in a collection of one."""
 
+    def adopt(self, source_id: int) -> None:
+        pass
+
     def gather(self, points: Points, votes: Scores, cheaply: bool = False) -> list[int]:
         return [_ID]
 

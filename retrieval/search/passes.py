@@ -37,6 +37,8 @@ RECTIFICATION = RectificationOptions()
 class CandidateSource(Protocol):
     """Where the images to match directly come from. `Candidates` is a collection's."""
 
+    def adopt(self, source_id: int) -> None: ...
+
     def gather(self, points: Points, votes: Scores, cheaply: bool = False) -> list[int]: ...
 
     def scores(self, matcher: Matcher) -> Scores: ...
@@ -49,6 +51,9 @@ def run_passes(
     matcher.first_pass()
     matcher.wide_pass()
     if not matcher.is_traced(own_id):
+        whole = [m for m in matcher.matches.values() if m.verdict.is_whole and m.id != own_id]
+        if whole:
+            candidates.adopt(max(whole, key=lambda match: match.verdict.strength).id)
         likeliest = candidates.gather(matcher.constellation.points, matcher.votes)
         _direct_pass(matcher, matcher.sighting, likeliest, SECOND_STAGE.matched)
         if not matcher.is_settled or matcher.matches.keys() == {own_id}:

@@ -56,6 +56,10 @@ class Candidates:
         self.search = search
         self.likeness: Scores = {}
 
+    def adopt(self, source_id: int) -> None:
+        """Let an image that is proved to show the whole query stand in for it before a model."""
+        self.search = replace(self.search, source_id=source_id)
+
     def gather(
         self, points: Points, votes: Mapping[int, float], cheaply: bool = False
     ) -> list[int]:

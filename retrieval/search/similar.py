@@ -1,27 +1,52 @@
 """`--method similar`: what looks like the query, by everything that the collection has."""
 
+import numpy as np
+
+from retrieval.indexes.index import LookAlikes
 from retrieval.indexes.query import Search
 from retrieval.indexes.triangles.query_view import new_matcher, query_view
+from retrieval.indexes.vectors.models import model_offers
 from retrieval.results import Hit
 from retrieval.search.second_stage import SECOND_STAGE, Candidates, Scores, as_share, ranked
 from retrieval.settings import Strategy
+
+# Keypoints and colours say little about what kind of thing a picture shows. Beside a model, they
+# keep this share of their weight.
+_SHARE_BESIDE_A_MODEL = 0.15
 
 
 def rank(search: Search) -> list[Hit]:
     """The second stage's ranking, with nothing verified."""
     (query, own_id), candidates = query_view(search), Candidates(search)
     scores: Scores
+    proved: set[int] = set()
     if "vlad" in search.recipe.indexes and search.recipe.settings.selection == Strategy.BEST:
         matcher = new_matcher(search, query)
         matcher.vote()
         likeliest = candidates.gather(query.points, matcher.votes)
         matcher.match_directly(matcher.sighting, likeliest[: SECOND_STAGE.matched])
+        proved = {id for id, score in matcher.direct.items() if score >= SECOND_STAGE.direct_proof}
         others = {id: score for id, score in matcher.direct.items() if id != own_id}
-        if others and others[best := ranked(others)[0]] >= SECOND_STAGE.direct_proof:
+        if others and (best := ranked(others)[0]) in proved:
             scores = candidates.expanded(matcher, best)
         else:
             scores = candidates.scores(matcher)
     else:
         candidates.gather(query.points, {})
         scores = candidates.likeness
+    if scores and (offers := model_offers(search, query.points)):
+        scores = _led_by_models(offers, scores, proved)
     return [Hit(id, as_share(scores[id])) for id in ranked(scores)[: search.options.top]]
+
+
+def _led_by_models(offers: list[LookAlikes], scores: Scores, proved: set[int]) -> Scores:
+    """The scores with the models in the lead, but after the images that are `proved` to match.
+
+    To a model, a small crop looks less like its source than like other things of its kind.
+    """
+    ids = sorted(scores)
+    likeness = sum(offer.likeness(np.array(ids)) for offer in offers)
+    whole = np.array([scores[id] for id in ids])
+    led = likeness + _SHARE_BESIDE_A_MODEL * (whole - likeness)
+    first = led.max() + _SHARE_BESIDE_A_MODEL * (whole - whole.min())
+    return dict(zip(ids, np.where([id in proved for id in ids], first, led).tolist(), strict=True))

@@ -43,6 +43,8 @@ class _Query(_Fields):
     """The query, as a picture file."""
     id: Id | None = None
     """A stored image as the query, in place of `image`."""
+    text: str | None = None
+    """Words as the query, in place of `image`. The collection needs the model `siglip`."""
 
 
 SearchFields: Any = create_model("SearchFields", __base__=_Query, **_option_fields(*SEARCH_OPTIONS))
@@ -62,10 +64,15 @@ class CompareFields(_Fields):
 @router.post("/search", response_model=shapes.Answer)
 def search(collection: Served, fields: Annotated[SearchFields, _MULTIPART]) -> Json:
     """Find where a picture appears, or what looks like it. The options are `retrieval search`'s."""
-    name, source = _given(fields.image, fields.id, "image or id")
     options: Any = {each: getattr(fields, as_text(each)[0]) for each in SEARCH_OPTIONS}
+    options["under"] = fields.under or None
+    if fields.text is not None:
+        if fields.image or fields.id is not None:
+            raise RetrievalError("send text without the fields image and id")
+        return Json(collection.search_text(fields.text, **options).to_dict())
+    name, source = _given(fields.image, fields.id, "image or id")
     try:
-        answer = collection.search(source, **options | {"under": fields.under or None})
+        answer = collection.search(source, **options)
     except BadQuery as error:
         raise RetrievalError(f"{name}: {str(error).partition(': ')[2]}") from error
     record = replace(answer, query=name).to_dict()

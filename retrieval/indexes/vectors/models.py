@@ -138,3 +138,9 @@ def _say_once(search: Search, message: str) -> None:
 
 DINOV2 = ModelIndex("dinov2", weight=15, unrelated=0.2)
 SIGLIP = ModelIndex("siglip", weight=25, unrelated=0.6)
+
+
+def model_offers(search: Search, points: Points) -> list[LookAlikes]:
+    """The look-alikes by each of the collection's models that can describe the query."""
+    models = [index for index in (DINOV2, SIGLIP) if index.name in search.recipe.indexes]
+    return [offer for index in models if (offer := index.look_alikes(search, points))]
