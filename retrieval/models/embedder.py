@@ -11,8 +11,6 @@ from threading import Lock
 from typing import TYPE_CHECKING
 
 from retrieval.errors import RetrievalError
-from retrieval.models import sources
-from retrieval.models.cache import Parts, cached
 from retrieval.models.catalogue import (
     MODELS,
     PRECISION,
@@ -26,6 +24,8 @@ from retrieval.models.errors import DamagedModel, ModelError, first_line, needin
 
 if TYPE_CHECKING:
     import numpy as np
+
+    from retrieval.models.cache import Parts
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +43,8 @@ def load(
     The default revision is a fixed commit. To continue with vectors that are already stored, use
     `Embedder(record)`, which needs neither the hub nor the folder once its graphs are cached.
     """
+    from retrieval.models import sources
+
     path = None if folder is None else Path(folder)
     return Embedder(sources.identify(model_named(name), revision, path))
 
@@ -173,6 +175,8 @@ class _Tower:
 
 def _parts(record: Record, tower: str) -> Parts:
     """A tower's graph and tokeniser, from the cache or else from the weights."""
+    from retrieval.models import sources
+    from retrieval.models.cache import cached
 
     def build() -> Parts:
         with needing_the_extra():

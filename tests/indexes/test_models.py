@@ -13,6 +13,7 @@ from retrieval import RetrievalError
 from retrieval.indexes.vectors import models
 from retrieval.ingest import backfilling
 from retrieval.models import DamagedModel, Embedder, ModelError, load
+from retrieval.models.cache import cache_folder
 from tests.libraries import jpeg, library, pixels, rows
 from tests.tiny_models import model_cache, write_tiny_model  # noqa: F401
 
@@ -54,9 +55,9 @@ def runs(monkeypatch):
     return shapes
 
 
-def lose(model, cache):
+def lose(model):
     models._embedder.cache_clear()
-    shutil.rmtree(cache)
+    shutil.rmtree(cache_folder())
     return model.rename(model.with_name("elsewhere"))
 
 
@@ -99,16 +100,11 @@ def test_an_ingest_can_name_a_model(collection, cli, tmp_path, monkeypatch):
     assert len(vectors(collection)) == 2 and collection.status().indexes["dinov2"]
 
 
-def test_other_weights_are_refused_and_the_same_ones_may_move(
-    collection,
-    dinov2,
-    model_cache,
-    tmp_path,  # noqa: F811
-):
+def test_other_weights_are_refused_and_the_same_ones_may_move(collection, dinov2, tmp_path):
     with pytest.raises(RetrievalError, match=r"other weights.*--drop"):
         collection.embed("dinov2", folder=write_tiny_model(tmp_path / "other", "dinov2", seed=1))
-    collection.embed("dinov2", folder=lose(dinov2, model_cache))
-    shutil.rmtree(model_cache)
+    collection.embed("dinov2", folder=lose(dinov2))
+    shutil.rmtree(cache_folder())
     collection.add("new", pixels(9))
     assert len(vectors(collection)) == 5
 
@@ -121,14 +117,9 @@ def test_a_model_that_cannot_be_loaded_is_not_added(collection, photos, cli, tmp
 
 
 def test_an_ingest_without_its_model_loses_nothing_and_a_later_one_catches_up(
-    collection,
-    photos,
-    dinov2,
-    model_cache,
-    cli,
-    runs,  # noqa: F811
+    collection, photos, dinov2, cli, runs
 ):
-    elsewhere = lose(dinov2, model_cache)
+    elsewhere = lose(dinov2)
     library(photos, range(4, 9))
     status, _, message = cli("ingest", photos, "--jobs", 1, "--strict")
     assert status == 0 and "5 added" in message and message.count("index dinov2 lacks") == 1
@@ -142,8 +133,8 @@ def test_an_ingest_without_its_model_loses_nothing_and_a_later_one_catches_up(
     assert len(vectors(collection)) == 9 and collection.status().indexes["dinov2"]
 
 
-def test_adding_one_picture_without_its_model_says_so(collection, dinov2, model_cache, caplog):  # noqa: F811
-    lose(dinov2, model_cache)
+def test_adding_one_picture_without_its_model_says_so(collection, dinov2, caplog):
+    lose(dinov2)
     assert collection.add("new", pixels(9)) == 5
     assert caplog.text.count("index dinov2 lacks") == 1
 
@@ -167,14 +158,8 @@ def test_a_model_that_breaks_down_stops_the_fill_and_keeps_what_it_made(
     assert collection.embed("dinov2").images == 2
 
 
-def test_a_search_without_its_model_says_so_once_and_carries_on(
-    collection,
-    dinov2,
-    model_cache,
-    runs,
-    caplog,  # noqa: F811
-):
-    lose(dinov2, model_cache)
+def test_a_search_without_its_model_says_so_once_and_carries_on(collection, dinov2, runs, caplog):
+    lose(dinov2)
     answers = list(collection.search_many([pixels(8), pixels(9)], candidates=True, jobs=1))
     assert [(answer.status, len(answer.results)) for answer in answers] == [("no_match", 4)] * 2
     assert len(runs) == caplog.text.count("Searching without dinov2") == 1

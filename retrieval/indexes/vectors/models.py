@@ -6,6 +6,7 @@ picture then fails: the one leaves the index incomplete, and the other does with
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -15,11 +16,12 @@ from psycopg import Connection
 from retrieval.errors import UnreadablePicture
 from retrieval.features.keypoints import Points
 from retrieval.indexes.index import LookAlikes, Subject
-from retrieval.indexes.query import Query, Search, cut_out, open_query
+from retrieval.indexes.query import Search, cut_out
 from retrieval.indexes.vectors.index import VectorIndex
 from retrieval.models import Embedder, ModelError, Record, load
-from retrieval.pictures.reading import read_intact
-from retrieval.store.images import ids_of, stored_sources
+from retrieval.pictures.decoding import Picture
+from retrieval.store.files.originals import originals_of
+from retrieval.store.images import ids_of
 from retrieval.store.indexes import incomplete_indexes, mark_incomplete
 from retrieval.store.recipe import Recipe
 
@@ -100,7 +102,7 @@ class ModelIndex(VectorIndex):
         failed = self.name, "failed"
         if failed in search.cache:
             return None
-        if not (picture := query.picture or _reopened(search, query).picture):
+        if not (picture := query.picture or _reread(search)):
             _say_once(search, f"Searching without {self.name}: id {own_id} has no readable file.")
             return None
         try:
@@ -121,15 +123,15 @@ def _embedder(**record: Any) -> Embedder:
     return Embedder(Record.from_json(record))
 
 
-def _reopened(search: Search, query: Query) -> Query:
-    """A stored image as a query with its pixels, or as it was if no file can be read."""
+def _reread(search: Search) -> Picture | None:
+    """The stored image whose box is the query, or None if none of its files can be read."""
+    query, (*_, width, height) = search.query, search.query.box
     assert query.image_id
-    [source] = stored_sources(search.connection, [query.image_id])
-    data = read_intact(source.locations, source.hash)
-    try:
-        return open_query(data, query.crop, search.recipe.settings) if data else query
-    except UnreadablePicture:
-        return query
+    share = width * height / (query.width * query.height)
+    if found := originals_of(search.connection, [query.image_id])[query.image_id].read():
+        with suppress(UnreadablePicture):
+            return found.decode(round(search.recipe.settings.pixels / share))
+    return None
 
 
 def _say_once(search: Search, message: str) -> None:
