@@ -57,6 +57,7 @@ def evaluate(
         int | None, typer.Option(metavar="N", help="Use only N queries, drawn at random.")
     ] = None,
     detail: Annotated[Detail | None, typer.Option(help="As for ingest.")] = None,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="As for ingest.")] = None,
     extractor: ExtractorOption = None,
     words: WordsOption = None,
     selection: SelectionOption = None,
@@ -90,7 +91,8 @@ def evaluate(
             depth=depth,
             sample=sample,
             ingest_options={
-                "detail": detail, "extractor": extractor, "words": words, "selection": selection
+                "detail": detail, "extractor": extractor, "words": words, "selection": selection,
+                "model": model,
             },
             search_options=options,
             plot=plot,

@@ -17,6 +17,7 @@ from retrieval.evaluation.questions import Question, by_class, by_truth, sampled
 from retrieval.indexes.registry import default_indexes
 from retrieval.ingest.ingesting import ingest
 from retrieval.ingest.options import IngestOptions
+from retrieval.models import load
 from retrieval.results import Status
 from retrieval.search.methods import method_named
 from retrieval.search.searcher import Searcher
@@ -69,10 +70,13 @@ def evaluate(
             raise RetrievalError(f"--{name} must be at least 1, not {value}")
     how = IngestOptions(**{"jobs": jobs, **(ingest_options or {})})
     options = options_from({"top": max(depth, top), **(search_options or {})})
+    indexes = [*default_indexes(how.settings()), how.model]
     for method in methods:
-        method_named(method).require(how.settings(), default_indexes(how.settings()))
+        method_named(method).require(how.settings(), indexes)
     folders = Path(pictures), Path(queries) if queries else None
     questions = by_truth(*folders, Path(truth)) if truth else by_class(*folders)
+    if how.model:
+        load(how.model).prepare()  # An ingest would carry on without it, and skew the figures.
 
     with scratch_collection(db) as database:
         unreadable = ingest(database, [pictures], how, progress).failed

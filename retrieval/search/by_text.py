@@ -4,7 +4,7 @@ from retrieval.errors import RetrievalError
 from retrieval.indexes.query import Search
 from retrieval.indexes.vectors.models import SIGLIP
 from retrieval.indexes.vectors.text import nearest_to_text
-from retrieval.results import Findings, Hit
+from retrieval.results import Findings
 from retrieval.settings import SearchOptions
 
 
@@ -13,9 +13,7 @@ def rank(search: Search) -> Findings:
     _refuse_options_for_pictures(search.options)
     assert search.query.text is not None
     vector = SIGLIP.embedder(search.recipe).embed_text(search.query.text)
-    ids, cosines = nearest_to_text(SIGLIP, search, vector)
-    hits = [Hit(int(id), round(float(cosine), 5)) for id, cosine in zip(ids, cosines, strict=True)]
-    return Findings(hits, SIGLIP.shortfall(search))
+    return Findings(nearest_to_text(SIGLIP, search, vector), SIGLIP.shortfall(search))
 
 
 def _refuse_options_for_pictures(options: SearchOptions) -> None:

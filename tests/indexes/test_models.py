@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from retrieval import RetrievalError
+from retrieval.evaluation import evaluating
 from retrieval.indexes.vectors import models
 from retrieval.ingest import backfilling
 from retrieval.models import DamagedModel, Embedder, ModelError, load
@@ -246,3 +247,18 @@ def test_a_record_of_another_version_is_never_added_to(collection, dinov2):
     )
     collection.add("new", pixels(9))
     assert len(vectors(collection)) == 4
+
+
+def test_a_model_ranks_alone_and_is_evaluated(collection, dinov2, cli, tmp_path, monkeypatch):
+    stored = vectors(collection)
+    answer = collection.search(tmp_path / "photos" / "1.jpg", method="dinov2")
+    assert stems(answer) == sorted(stored, key=lambda stem: -stored[stem] @ stored["1"])
+
+    for module in models, evaluating:
+        monkeypatch.setattr(module, "load", lambda name: load(name, folder=dinov2))
+    for seed in range(3):
+        library(folder := tmp_path / "classes" / str(seed), [seed])
+        (folder / "copy.jpg").write_bytes(jpeg(seed, progressive=True))
+    arguments = "--model", "dinov2", "--method", "dinov2,similar", "--format", "jsonl"
+    lines = cli("evaluate", tmp_path / "classes", *arguments)[1].splitlines()
+    assert [json.loads(line)["map"] for line in lines] == [1, 1]

@@ -16,6 +16,7 @@ from retrieval.indexes.index import Index, LookAlikes
 from retrieval.indexes.query import Search
 from retrieval.indexes.vectors import rows
 from retrieval.indexes.vectors.rows import MOST_CELLS, VECTOR_KEYS, Space
+from retrieval.results import Hit
 from retrieval.store.recipe import sole_writer
 from retrieval.store.shortlist import nearest_keys
 
@@ -76,6 +77,14 @@ class VectorIndex(Index[np.ndarray]):
         """Those of the ids that the index holds, and their vectors."""
         return rows.read_vectors(connection, self.name, dimensions, ids)
 
+    def nearest(
+        self, connection: Connection, ids: np.ndarray, vector: np.ndarray, count: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """So many of the ids as are nearest to a vector, nearest first, and their vectors."""
+        ids, vectors = self.read(connection, ids, len(vector))
+        best = np.lexsort((ids, -(vectors @ vector)))[:count]
+        return ids[best], vectors[best]
+
     def _write(self, connection: Connection, ids: np.ndarray, vectors: np.ndarray) -> None:
         space = self.space(connection)
         assert space
@@ -120,3 +129,9 @@ class NearVectors(LookAlikes):
         found, vectors = self.index.read(self.search.connection, ids, len(self.vector))
         scores = self.index.weight * (vectors @ self.vector - self.index.unrelated)
         return self.spread_over(ids, found, scores)
+
+
+def hits_of(ids: np.ndarray, vectors: np.ndarray, query: np.ndarray) -> list[Hit]:
+    """Images that are scored by their vectors' cosines with a query's."""
+    cosines = (vectors @ query).tolist()
+    return [Hit(id, round(cosine, 5)) for id, cosine in zip(ids.tolist(), cosines, strict=True)]

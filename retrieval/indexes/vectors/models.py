@@ -13,19 +13,22 @@ from typing import Any
 import numpy as np
 from psycopg import Connection
 
-from retrieval.errors import UnreadablePicture
+from retrieval.errors import BadQuery, UnreadablePicture
 from retrieval.features.keypoints import Points
 from retrieval.indexes.index import LookAlikes, Subject
 from retrieval.indexes.query import Search, cut_out
-from retrieval.indexes.vectors.index import VectorIndex
+from retrieval.indexes.vectors.index import NearVectors, VectorIndex, hits_of
 from retrieval.models import Embedder, ModelError, Record, load
 from retrieval.pictures.decoding import Picture
+from retrieval.results import Hit
 from retrieval.store.files.originals import originals_of
 from retrieval.store.images import ids_of
 from retrieval.store.indexes import incomplete_indexes, mark_incomplete
 from retrieval.store.recipe import Recipe
 
 log = logging.getLogger(__name__)
+
+_SPARE = 100  # keys beyond `top`, since codes rank only roughly
 
 
 class ModelIndex(VectorIndex):
@@ -78,15 +81,28 @@ class ModelIndex(VectorIndex):
 
     def look_alikes(self, search: Search, points: Points) -> LookAlikes | None:
         offer = super().look_alikes(search, points)
-        if offer and (shortfall := self.shortfall(search)):
-            _say_once(search, f"Look-alikes may be missed: {shortfall}.")
+        if offer:
+            self._warn_of_shortfall(search)
         return offer
+
+    def rank(self, search: Search) -> list[Hit]:
+        """By the cosine alone."""
+        if (vector := self._vector(search)) is None:
+            raise BadQuery(f"{self.name} cannot describe the query")
+        self._warn_of_shortfall(search)
+        top = search.options.top
+        shortlist = NearVectors(self, search, vector).shortlist(top + _SPARE)
+        return hits_of(*self.nearest(search.connection, shortlist, vector, top), vector)
 
     def query_vector(self, search: Search, points: Points) -> np.ndarray | None:
         """The same for every view of a query, since a model reads pixels and not points."""
         if self.name not in search.query.vectors:
             search.query.vectors[self.name] = self._vector(search)
         return search.query.vectors[self.name]
+
+    def _warn_of_shortfall(self, search: Search) -> None:
+        if shortfall := self.shortfall(search):
+            _say_once(search, f"Look-alikes may be missed: {shortfall}.")
 
     def _vector(self, search: Search) -> np.ndarray | None:
         """A stored vector wherever one will do, so that the model need not be loaded."""
