@@ -7,7 +7,13 @@ from retrieval.indexes.triangles.query_view import new_matcher, query_view
 from retrieval.indexes.triangles.reading import read_signatures
 from retrieval.results import Findings, Hit, TooLittleDetail
 from retrieval.search.passes import run_passes
-from retrieval.search.second_stage import SECOND_STAGE, Candidates, as_share, ranked
+from retrieval.search.second_stage import (
+    SECOND_STAGE,
+    Candidates,
+    as_share,
+    by_local_evidence,
+    ranked,
+)
 from retrieval.settings import Relation
 from retrieval.verification.verdicts import VERIFICATION, evidence_of, identity, require_detail
 
@@ -17,17 +23,17 @@ _MOST_CLOSEST = 3
 def rank(search: Search) -> Findings:
     """The verified matches, best first, and then the unverified rest if `candidates` is set."""
     options, (query, own_id) = search.options, query_view(search)
-    matcher, candidates = new_matcher(search, query), Candidates(search)
+    matcher, candidates = new_matcher(search, query, own_id), Candidates(search)
     if own_id is not None and (search.allowed is None or own_id in search.allowed):
         _match_itself(search, matcher, own_id)
-    run_passes(matcher, candidates, search.query, own_id)
+    run_passes(matcher, candidates, search.query)
     hits = _verified(search, matcher)
     if options.candidates and len(hits) < options.top:
-        hits += _unverified(matcher, candidates, own_id)[: options.top - len(hits)]
-    if matcher.matches.keys() - {own_id}:
+        hits += _unverified(matcher, candidates)[: options.top - len(hits)]
+    if matcher.others:
         return Findings(hits)
 
-    rest = [] if options.candidates else _unverified(matcher, candidates, own_id)
+    rest = [] if options.candidates else _unverified(matcher, candidates)
     closest = [
         hit for hit in rest[:_MOST_CLOSEST] if hit.score > as_share(SECOND_STAGE.standing_out)
     ]
@@ -84,16 +90,17 @@ def _scores(matcher: Matcher) -> dict[int, float]:
     return scores
 
 
-def _unverified(matcher: Matcher, candidates: Candidates, own_id: int | None) -> list[Hit]:
+def _unverified(matcher: Matcher, candidates: Candidates) -> list[Hit]:
     """The rest of the ranking, scoring from 0 to 1."""
-    others = [match for match in matcher.matches.values() if match.id != own_id]
-    if matcher.is_traced(own_id):  # The passes had no need of look-alikes.
+    if matcher.is_traced:  # The passes had no need of look-alikes.
         likeliest = candidates.gather(matcher.constellation.points, matcher.votes, cheaply=True)
         unmatched = [id for id in likeliest if id not in matcher.matches]
         matcher.match_directly(matcher.sighting, unmatched[: SECOND_STAGE.matched_again])
-        others = []
-    if others:
-        best = max(others, key=lambda match: match.verdict.strength)
+        scores = candidates.scores(matcher)
+    elif matcher.is_about_a_part:
+        scores = by_local_evidence(matcher)
+    elif matcher.others:
+        best = max(matcher.others, key=lambda match: match.verdict.strength)
         scores = candidates.expanded(matcher, best.id)
     else:
         scores = candidates.scores(matcher)

@@ -15,8 +15,8 @@ from retrieval.features.view_synthesis import (
 from retrieval.indexes.query import Query, cut_out
 from retrieval.indexes.triangles.expansion import expand_query
 from retrieval.indexes.triangles.matching import PASSES, Matcher, Sighting
-from retrieval.search.second_stage import SECOND_STAGE, Scores, ranked
-from retrieval.verification.pose import stretch_of
+from retrieval.search.second_stage import SECOND_STAGE, Scores, by_local_evidence, ranked
+from retrieval.verification.pose import among, stretch_of
 from retrieval.verification.verdicts import VERIFICATION
 
 
@@ -44,30 +44,39 @@ class CandidateSource(Protocol):
     def scores(self, matcher: Matcher) -> Scores: ...
 
 
-def run_passes(
-    matcher: Matcher, candidates: CandidateSource, query: Query, own_id: int | None = None
-) -> None:
-    """Fill in the matcher's matches. `own_id` is the query's own image, if that is stored."""
+def run_passes(matcher: Matcher, candidates: CandidateSource, query: Query) -> None:
+    """Fill in the matcher's matches."""
     matcher.first_pass()
     matcher.wide_pass()
-    if not matcher.is_traced(own_id):
-        whole = [m for m in matcher.matches.values() if m.verdict.is_whole and m.id != own_id]
-        if whole:
+    if not matcher.is_traced:
+        if whole := [match for match in matcher.others if match.verdict.is_whole]:
             candidates.adopt(max(whole, key=lambda match: match.verdict.strength).id)
         likeliest = candidates.gather(matcher.constellation.points, matcher.votes)
         _direct_pass(matcher, matcher.sighting, likeliest, SECOND_STAGE.matched)
-        if not matcher.is_settled or matcher.matches.keys() == {own_id}:
+        if not matcher.is_settled:
             _negative_pass(matcher, candidates)
         if query.picture and not is_pattern(matcher.constellation.points):
             pixels, to_query = cut_out(query.picture, query.box)
-            _synthesis_passes(matcher, candidates, pixels, to_query)
+            if matcher.own_id is None or not matcher.others:  # A stored picture hides no source.
+                _synthesis_passes(matcher, candidates, pixels, to_query)
             _rectified_pass(matcher, pixels, to_query)
-    if not matcher.is_settled or len(matcher.matches) > PASSES.crowd:
+    if matcher.shares_only_parts or len(matcher.matches) > PASSES.crowd:
         expand_query(matcher)
+    if matcher.is_about_a_part and len(matcher.matches) < matcher.wanted:
+        _part_pass(matcher)
 
 
 def _direct_pass(matcher: Matcher, sighting: Sighting, ids: list[int], count: int) -> None:
     matcher.direct_pass(sighting, [id for id in ids if id not in matcher.matches][:count])
+
+
+def _part_pass(matcher: Matcher) -> None:
+    """Match only the part that recurs, whose few pairs the rest of the query would drown."""
+    seen, rows = matcher.sighting
+    paired = matcher.query.places[matcher.sharers > 0]
+    rows = rows[among(paired, seen.points.frames[:, :2])]
+    likeliest = ranked(by_local_evidence(matcher))
+    _direct_pass(matcher, Sighting(seen.of(rows), rows), likeliest, SECOND_STAGE.matched)
 
 
 def _negative_pass(matcher: Matcher, candidates: CandidateSource) -> None:

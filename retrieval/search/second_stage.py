@@ -101,6 +101,14 @@ class Candidates:
         return {id: scores[id] + SECOND_STAGE.expansion_weight * theirs[id] for id in scores}
 
 
+def by_local_evidence(matcher: Matcher) -> Scores:
+    """The images that were hit, by their votes and the strength of their failed alignments.
+
+    Where one object in the query recurs, looking like the rest of the query says nothing.
+    """
+    return _with_votes(dict.fromkeys(matcher.votes, 0.0) | matcher.misses, matcher.votes)
+
+
 def ranked(scores: Scores) -> list[int]:
     """The ids, best first."""
     return sorted(scores, key=lambda id: (-scores[id], id))

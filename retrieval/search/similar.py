@@ -21,7 +21,7 @@ def rank(search: Search) -> list[Hit]:
     scores: Scores
     proved: set[int] = set()
     if "vlad" in search.recipe.indexes and search.recipe.settings.selection == Strategy.BEST:
-        matcher = new_matcher(search, query)
+        matcher = new_matcher(search, query, own_id)
         matcher.vote()
         likeliest = candidates.gather(query.points, matcher.votes)
         matcher.match_directly(matcher.sighting, likeliest[: SECOND_STAGE.matched])

@@ -1,5 +1,6 @@
 """Finding the images that a view appears in: passes of probing, each followed by verification."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -38,9 +39,11 @@ class PassOptions(NamedTuple):
     min_recurrence: int = 2
     """A part recurs if this many images share it with the query."""
     settling_span: float = 0.12
-    """A shared part accounts for the query if it spans this share of it."""
-    recurring_span: float = 0.6
-    """A digital copy that recurs may be a watermark, and has to span this share."""
+    """A shared part accounts for the query if it spans this share, unless it is a watermark."""
+    scene_span: float = 0.6
+    """One that spans this share is the whole scene, and neither a watermark nor an object in it."""
+    many: int = 4
+    """A smaller part that this many images share is taken for what the query is about."""
     copy_cosine: float = 0.93
     """A match whose pairs have this median cosine is a digital copy, and not another photograph."""
     crowd: int = 8
@@ -99,11 +102,15 @@ class Matcher:
     """Verification stops at this many matches."""
     relations: tuple[Relation, ...] = ()
     """Only these count towards `wanted`."""
+    own_id: int | None = None
+    """The query's own image, if that is stored."""
     matches: dict[int, Candidate] = field(default_factory=dict)
     votes: dict[int, float] = field(default_factory=dict)
     """For the images that were hit most."""
     direct: dict[int, float] = field(default_factory=dict)
     """The best score of each image that was matched directly."""
+    misses: dict[int, float] = field(default_factory=dict)
+    """The greatest strength of each image that failed verification."""
     near_miss: Candidate | None = None
     """The image that came closest to a match and is none."""
     _tried: set[int] = field(default_factory=set)
@@ -225,25 +232,44 @@ class Matcher:
         return counts
 
     @property
+    def others(self) -> list[Candidate]:
+        """The matches but the query's own image: whoever has that is looking for the others."""
+        return [match for match in self.matches.values() if match.id != self.own_id]
+
+    @property
     def is_settled(self) -> bool:
-        """Whether a match accounts for the query, so that view synthesis would add little."""
-        verdicts = [match.verdict for match in self.matches.values()]
-        if not verdicts or any(verdict.is_whole for verdict in verdicts):
-            return bool(verdicts)
-        # A part that several images share, pixel for pixel, may be a watermark over the source.
-        needed = {False: PASSES.settling_span, True: PASSES.recurring_span}
+        """Whether another image accounts for the query, so that more views would add little."""
+        others = self.others
+        # A part that several images share pixel for pixel may be a watermark over the source.
+        needed = {False: PASSES.settling_span, True: PASSES.scene_span}
         return any(
-            span(self.query, verdict.alignment.query_rows)
-            > self.query.area * needed[len(verdicts) > 1 and _is_copy(verdict)]
-            for verdict in verdicts
+            self._share(match.verdict) > needed[len(others) > 1 and _is_copy(match.verdict)]
+            for match in others
         )
 
-    def is_traced(self, own_id: int | None) -> bool:
+    @property
+    def shares_only_parts(self) -> bool:
+        """Whether several images share something with the query, and none its whole scene."""
+        shares = [self._share(match.verdict) for match in self.others]
+        return len(shares) >= PASSES.min_recurrence and max(shares) <= PASSES.scene_span
+
+    @property
+    def is_about_a_part(self) -> bool:
+        """Whether one object in the query recurs, so that the rest of the query says nothing."""
+        return self.shares_only_parts and (len(self.others) >= PASSES.many or not self.is_settled)
+
+    def _share(self, verdict: Verdict) -> float:
+        """How much of the query a match spans."""
+        if verdict.is_whole:
+            return 1
+        return span(self.query, verdict.alignment.query_rows) / self.query.area
+
+    @property
+    def is_traced(self) -> bool:
         """Whether the query is a digital copy of all or part of an image other than its own."""
         return any(
             match.verdict.relation in (Relation.SAME, Relation.INSIDE) and _is_copy(match.verdict)
-            for match in self.matches.values()
-            if match.id != own_id
+            for match in self.others
         )
 
     def verify_shortlist(self, shortlist: Shortlist, expansion: Points | None) -> None:
@@ -280,6 +306,7 @@ class Matcher:
             return False
         found = Candidate(image_id, self.known[image_id], verdict)
         if not verdict.relation:
+            self.misses[image_id] = max(verdict.strength, self.misses.get(image_id, 0))
             if not self.near_miss or verdict.strength > self.near_miss.verdict.strength:
                 self.near_miss = found
             return False

@@ -24,10 +24,10 @@ def query_view(search: Search) -> tuple[View, int | None]:
     return read_views(search.connection, [own_id])[own_id].within(query.box), own_id
 
 
-def new_matcher(search: Search, query: View) -> Matcher:
+def new_matcher(search: Search, query: View, own_id: int | None) -> Matcher:
     """A matcher that has found nothing yet."""
     options, settings, ids = search.options, search.recipe.settings, search.allowed
     seen = Constellation(query.points, search.recipe.vocabulary, extractor_of(settings).calibration)
     allowed = None if ids is None else search.once("allowed", lambda: Allowed(ids))
     prober = Prober(search.connection, settings, options.tolerances, allowed)
-    return Matcher(prober, query, seen, options.top + _SPARE_MATCHES, options.relations)
+    return Matcher(prober, query, seen, options.top + _SPARE_MATCHES, options.relations, own_id)
