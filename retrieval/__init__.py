@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from retrieval.ingest.removal import Removal
     from retrieval.position import Position
     from retrieval.records import to_records
-    from retrieval.results import Answer, Comparison, Evidence, File, Image, Result, Status
+    from retrieval.results import Answer, Area, Comparison, Evidence, File, Image, Result, Status
     from retrieval.search.annotation import Annotation, Suggestion
     from retrieval.search.methods import METHODS
     from retrieval.settings import Detail, Relation
@@ -28,6 +28,7 @@ __all__ = [
     "METHODS",
     "Annotation",
     "Answer",
+    "Area",
     "Backfill",
     "BadQuery",
     "Collection",
@@ -75,7 +76,7 @@ _MODULES = {
     "ingest.removal": "Removal",
     "position": "Position",
     "records": "to_records",
-    "results": "Answer Comparison Evidence File Image Result Status",
+    "results": "Answer Area Comparison Evidence File Image Result Status",
     "search.annotation": "Annotation Suggestion",
     "search.methods": "METHODS",
     "settings": "Detail Relation",

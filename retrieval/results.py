@@ -35,6 +35,20 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
+class Area:
+    """Something that two pictures share, with the alignment of that alone."""
+
+    query_outline: list[list[float]]
+    """Four corners around it in the query, from top left clockwise."""
+    outline: list[list[float]]
+    """The same corners in the result."""
+    inliers: int
+    mirrored: bool
+    rotation: float
+    scale: float
+
+
+@dataclass(frozen=True)
 class Evidence:
     """Why two pictures match. Coordinates are pixels of the originals as a viewer shows them."""
 
@@ -61,9 +75,21 @@ class Evidence:
     """Where a variant differs: boxes of x, y, width and height in the result, largest first."""
     agreement: float | None = None
     """How well the aligned pixels agree, from 0 to 1. None if they were not compared."""
+    areas: list[Area] = field(default_factory=list, repr=False)
+    """Each separately aligned area, strongest first. If none is given, it is the whole query."""
+
+    def __post_init__(self) -> None:
+        if not self.areas:
+            import numpy as np
+
+            back = np.column_stack([self.outline, np.ones(4)]) @ np.linalg.inv(self.homography).T
+            corners = ((back[:, :2] / back[:, 2:]).round() + 0.0).tolist()
+            pose = self.mirrored, self.rotation, self.scale
+            object.__setattr__(self, "areas", [Area(corners, self.outline, self.inliers, *pose)])
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "points"}
+        plain = {name: value for name, value in vars(self).items() if name != "points"}
+        return plain | {"areas": [dict(vars(area)) for area in self.areas]}
 
 
 EVIDENCE_COLUMNS = (

@@ -4,7 +4,7 @@ A collection is searched and added to with the extractor that made it, so an ent
 or removed. Importing this module loads neither numpy nor numba.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from retrieval.errors import RetrievalError
 from retrieval.features.calibration import HESSIAN_1, Calibration
-from retrieval.settings import Extractor, IndexSettings
+from retrieval.settings import Extractor, IndexSettings, Strategy
 
 if TYPE_CHECKING:
     import numpy as np
@@ -35,6 +35,8 @@ class FeatureExtractor:
     """The affine map from a point's descriptor to the one that it has in the negative."""
     vlad_file: Path | None = None
     """What aggregates its descriptors into one vector, or None if nothing does."""
+    splits_pages: bool = False
+    """Whether each panel of a page gets points of its own."""
 
     @cached_property
     def projection(self) -> "np.ndarray | None":
@@ -54,17 +56,22 @@ class FeatureExtractor:
 
 _HESSIAN = Path(__file__).with_name("hessian")
 
+_HESSIAN_1 = FeatureExtractor(
+    "retrieval.features.hessian.detector:find_histograms",
+    HESSIAN_1,
+    projection_file=_HESSIAN / "projection.npy",
+    words_file=_HESSIAN / "words.f32",
+    inversion_file=_HESSIAN / "inversion.npy",
+    vlad_file=_HESSIAN / "vlad.npz",
+)
+# Its matches are never verified, and it borrows the ranking of triangles.
+_HARRIS_1 = FeatureExtractor("retrieval.features.harris:find_corners", HESSIAN_1)
+
 EXTRACTORS = {
-    (Extractor.HESSIAN, 1): FeatureExtractor(
-        "retrieval.features.hessian.detector:find_histograms",
-        HESSIAN_1,
-        projection_file=_HESSIAN / "projection.npy",
-        words_file=_HESSIAN / "words.f32",
-        inversion_file=_HESSIAN / "inversion.npy",
-        vlad_file=_HESSIAN / "vlad.npz",
-    ),
-    # Its matches are never verified, and it borrows the ranking of triangles.
-    (Extractor.HARRIS, 1): FeatureExtractor("retrieval.features.harris:find_corners", HESSIAN_1),
+    (Extractor.HESSIAN, 1): _HESSIAN_1,
+    (Extractor.HESSIAN, 2): replace(_HESSIAN_1, splits_pages=True),
+    (Extractor.HARRIS, 1): _HARRIS_1,
+    (Extractor.HARRIS, 2): _HARRIS_1,
 }
 
 
@@ -80,13 +87,45 @@ def extractor_of(settings: IndexSettings) -> FeatureExtractor:
     )
 
 
+def newest_compatible(settings: IndexSettings) -> IndexSettings:
+    """The settings with the newest version whose points can be mixed with this version's.
+
+    Such a version differs only in which points it keeps, and in nothing that describes a point.
+    """
+    own = replace(extractor_of(settings), splits_pages=False)
+    newest = max(
+        version
+        for (name, version), other in EXTRACTORS.items()
+        if name == settings.extractor and replace(other, splits_pages=False) == own
+    )
+    return replace(settings, extractor_version=newest)
+
+
+def splits_pages(settings: IndexSettings) -> bool:
+    """Whether panels get points of their own. The paper's selections know no panels."""
+    return extractor_of(settings).splits_pages and settings.selection == Strategy.BEST
+
+
 def extract(
     pixels: "np.ndarray", settings: IndexSettings, spread: float | None = None
 ) -> "np.ndarray":
     """The keypoints of a uint8 RGB picture as unlabelled KEYPOINT rows, best first.
 
-    `spread` overrides the calibration's.
+    A page's are in the order of `panels.page_keypoints`. `spread` overrides the calibration's,
+    for a synthesised view, which is always taken as one picture.
     """
+    if spread is None and splits_pages(settings):
+        from retrieval.features.page_layout import find_panels
+        from retrieval.features.panels import page_keypoints
+
+        if len(panels := find_panels(pixels)):
+            return page_keypoints(pixels, panels, settings, _extract_as_one)
+    return _extract_as_one(pixels, settings, spread)
+
+
+def _extract_as_one(
+    pixels: "np.ndarray", settings: IndexSettings, spread: float | None = None
+) -> "np.ndarray":
     from retrieval.features.descriptors import project
     from retrieval.features.keypoints import pack
 

@@ -18,7 +18,7 @@ KEYPOINT = np.dtype(
         ("angle", "<u2"),  # in 1/UNIT of a turn, clockwise from the x axis
         ("label", "<u2"),  # from 1; 0 until a vocabulary has labelled the point
         ("contrast", "u1"),  # 128 + 16 log2 of grey levels
-        ("repeats", "u1"),  # burstiness
+        ("repeats", "u1"),  # burstiness, or 0 for the first point of a page's panel
         ("descriptor", "i1", descriptors.DIMENSIONS),
     ]
 )
@@ -40,6 +40,8 @@ class Points(NamedTuple):
     """(n,) float32: how many points of the picture look like each, itself included."""
     contrast: np.ndarray
     """(n,) float32, in grey levels."""
+    panel: np.ndarray
+    """(n,) uint8: the panel of a page that each was found in, from 1, and else 0."""
 
     @classmethod
     def unpack(cls, keypoints: np.ndarray, width: float, height: float) -> "Points":
@@ -50,6 +52,7 @@ class Points(NamedTuple):
             np.empty((count, descriptors.DIMENSIONS), np.int8),
             np.empty(count, np.float32),
             np.empty(count, np.float32),
+            np.empty(count, np.uint8),
         )
         units = np.array([width, height, max(width, height), 2 * np.pi], np.float32) / UNIT
         # Through bytes, so that a read-only array and a writable one share the compiled code.
@@ -75,12 +78,16 @@ def _unpack(
     described: np.ndarray,
     burstiness: np.ndarray,
     contrast: np.ndarray,
+    panel: np.ndarray,
 ) -> None:
+    number = 0
     for n in range(len(keypoints)):
         point = keypoints[n]
         frames[n, 0], frames[n, 1] = units[0] * point["x"], units[1] * point["y"]
         frames[n, 2], frames[n, 3] = units[2] * point["size"], units[3] * point["angle"]
-        burstiness[n], contrast[n] = point["repeats"], contrasts[point["contrast"]]
+        burstiness[n], contrast[n] = max(point["repeats"], 1), contrasts[point["contrast"]]
+        number += point["repeats"] == 0
+        panel[n] = number
         for axis in range(described.shape[1]):
             described[n, axis] = point["descriptor"][axis]
 

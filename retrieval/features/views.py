@@ -37,6 +37,11 @@ class View(NamedTuple):
     def area(self) -> float:
         return self.box[2] * self.box[3]
 
+    @property
+    def is_page(self) -> bool:
+        """Whether it has panels among print. A page of nothing but print is an ordinary picture."""
+        return bool(self.points.panel.any())
+
     def holds(self, places: np.ndarray) -> np.ndarray:
         """Which of the (n, 2) places lie in the box."""
         left, top, width, height = self.box

@@ -43,10 +43,21 @@ def stretch_of(alignment: Alignment, query: View) -> tuple[float, float]:
 
 def outline_of(alignment: Alignment, query: View) -> np.ndarray:
     """The query's corners in the image."""
+    return carried_outline(alignment, query, query.corners)
+
+
+def carried_outline(alignment: Alignment, query: View, corners: np.ndarray) -> np.ndarray:
+    """Where an alignment puts an outline in the query."""
     h = alignment.homography
-    if (query.corners @ h[2, :2] + h[2, 2]).min() < _NEAR_HORIZON:
+    if (corners @ h[2, :2] + h[2, 2]).min() < _NEAR_HORIZON:
         h = _tangent(alignment, query)  # beyond the horizon, a corner has no image
-    return mapped(h, query.corners)
+    return mapped(h, corners)
+
+
+def reversed_alignment(alignment: Alignment) -> Alignment:
+    """The same pairs, from the image to the query."""
+    homography, query_rows, image_rows, cosines = alignment
+    return Alignment(np.linalg.inv(homography), image_rows, query_rows, cosines)
 
 
 def span(view: View, rows: np.ndarray) -> float:

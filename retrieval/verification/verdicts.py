@@ -6,7 +6,7 @@ burstiness, and divided by how many pairs describe the same pixels. The sum is t
 alignment's strength; docs/benchmarks/search.md has its measured distribution under chance.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,11 +14,13 @@ from retrieval.compiled import kernel
 from retrieval.features.calibration import Calibration
 from retrieval.features.descriptors import LOOK_ALIKE, look_alikes
 from retrieval.features.keypoints import Points
+from retrieval.features.panels import panel_bounds, panels_at
 from retrieval.features.views import View
-from retrieval.results import Evidence, TooLittleDetail
+from retrieval.results import Area, Evidence, TooLittleDetail
 from retrieval.settings import Relation
 from retrieval.verification.alignment import Alignment, alignments
-from retrieval.verification.pose import outline_of, pose_of, span
+from retrieval.verification.outlines import shared_outlines
+from retrieval.verification.pose import outline_of, pose_of, reversed_alignment, span
 from retrieval.verification.relation import relation_of
 
 
@@ -39,6 +41,8 @@ class VerificationOptions(NamedTuple):
 
 VERIFICATION = VerificationOptions()
 
+_OPPOSITE = {Relation.INSIDE: Relation.CONTAINS, Relation.CONTAINS: Relation.INSIDE}
+
 
 class Verdict(NamedTuple):
     alignment: Alignment
@@ -46,6 +50,8 @@ class Verdict(NamedTuple):
     """What each pair adds to the strength."""
     relation: Relation | None
     """None if the alignment could be chance."""
+    further: tuple[Any, ...] = ()
+    """Verdicts on the pair's other alignments, once `areas.with_areas` has looked for them."""
 
     @property
     def strength(self) -> float:
@@ -58,6 +64,18 @@ class Verdict(NamedTuple):
     @property
     def is_whole(self) -> bool:
         return self.relation not in (None, Relation.SHARED_PART)
+
+    def reversed(self) -> "Verdict":
+        """The same verdict, with the image as the query."""
+        relation = self.relation and _OPPOSITE.get(self.relation, self.relation)
+        further = tuple(each.reversed() for each in self.further)
+        return Verdict(reversed_alignment(self.alignment), self.weights, relation, further)
+
+    def of_pairs(self, chosen: np.ndarray) -> "Verdict":
+        """With only the pairs that an index or a mask picks."""
+        homography, *columns = self.alignment
+        alignment = Alignment(homography, *(column[chosen] for column in columns))
+        return Verdict(alignment, self.weights[chosen], self.relation)
 
 
 def verify(
@@ -90,7 +108,30 @@ def judge(alignment: Alignment, query: View, image: View, calibration: Calibrati
     relation = (
         relation_of(alignment, query, image) if weights.sum() >= VERIFICATION.threshold else None
     )
-    return Verdict(alignment, weights, relation)
+    verdict = Verdict(alignment, weights, relation)
+    if relation == Relation.SHARED_PART and query.is_page and image.is_page:
+        # Letters, axes and frames are alike from one figure to the next.
+        if not (pairs := _pairs_by_panel(verdict, query, image)):
+            return Verdict(alignment, np.zeros_like(weights), None)
+        return verdict.of_pairs(np.sort(np.concatenate(pairs)))
+    return verdict
+
+
+def parts_of(verdict: Verdict, query: View, image: View) -> list[Verdict]:
+    """A match as it is, or one part for each panel that its alignment shares between two pages."""
+    if verdict.is_whole or not (query.is_page and image.is_page):
+        return [verdict]
+    return [verdict.of_pairs(rows) for rows in _pairs_by_panel(verdict, query, image)] or [verdict]
+
+
+def _pairs_by_panel(verdict: Verdict, query: View, image: View) -> list[np.ndarray]:
+    """The numbers of the pairs between each two panels that are a match by themselves."""
+    _, query_rows, image_rows, _ = verdict.alignment
+    ours = panels_at(panel_bounds(query.points), query.places[query_rows])
+    theirs = panels_at(panel_bounds(image.points), image.places[image_rows])
+    both = {(a, b) for a, b in zip(ours.tolist(), theirs.tolist(), strict=True) if min(a, b) >= 0}
+    groups = (np.flatnonzero((ours == a) & (theirs == b)) for a, b in sorted(both))
+    return [rows for rows in groups if verdict.weights[rows].sum() >= VERIFICATION.threshold]
 
 
 def identity(view: View, calibration: Calibration, relation: Relation = Relation.SAME) -> Verdict:
@@ -115,20 +156,37 @@ def evidence_of(verdict: Verdict, query: View, image: View, sim: float) -> Evide
     assert verdict.relation
     alignment = verdict.alignment
     ours, theirs = alignment.query_rows, alignment.image_rows
-    pose = pose_of(alignment, query)
+    parts = [part for each in (verdict, *verdict.further) for part in parts_of(each, query, image)]
+    parts.sort(key=lambda part: -part.strength)
     return Evidence(
         relation=verdict.relation,
         sim=round(sim, 4),
         inliers=len(ours),
-        mirrored=pose.mirrored,
-        rotation=round(pose.rotation, 1) + 0.0,  # adding zero turns -0.0 into 0.0
-        scale=float(f"{pose.scale:.4g}"),
-        outline=(outline_of(alignment, query).astype(float).round(1) + 0.0).tolist(),
+        **_pose(alignment, query),
+        outline=_rounded(outline_of(alignment, query)),
         query_coverage=round(span(query, ours) / query.area, 3),
         image_coverage=round(span(image, theirs) / image.area, 3),
         homography=alignment.homography.tolist(),
         points=np.hstack([query.places[ours], image.places[theirs]]),
+        areas=[_area(part, query, image) for part in parts],
     )
+
+
+def _area(part: Verdict, query: View, image: View) -> Area:
+    assert part.relation
+    ours, theirs = shared_outlines(part.alignment, part.relation, query, image)
+    inliers = len(part.alignment.query_rows)
+    return Area(_rounded(ours), _rounded(theirs), inliers, **_pose(part.alignment, query))
+
+
+def _pose(alignment: Alignment, query: View) -> dict[str, Any]:
+    mirrored, rotation, scale = pose_of(alignment, query)
+    rotation, scale = round(rotation, 1) + 0.0, float(f"{scale:.4g}")
+    return {"mirrored": mirrored, "rotation": rotation, "scale": scale}
+
+
+def _rounded(corners: np.ndarray) -> list[list[float]]:
+    return (corners.astype(float).round(1) + 0.0).tolist()  # adding zero turns -0.0 into 0.0
 
 
 def _weights(

@@ -63,9 +63,11 @@ class RegionPair(Shape):
     likeness: float
 
 
+Area = _shape(retrieval.Area)
 Evidence = _shape(
     retrieval.Evidence,
     optional=True,
+    areas=_optional(list[Area], "Each separately aligned area, strongest first."),
     points=_optional(
         list[tuple[float, float, float, float]],
         "On request: each verified pair, as x and y in the query and then in the result.",

@@ -18,6 +18,7 @@ def test_a_copy_whose_edges_all_but_coincide_is_the_same(size, rows):
     count = 400
     frames = np.float32(np.random.default_rng(0).random((count, 4)) * (*size, 0, 0) + (0, 0, 9, 0))
     ones, every = np.ones(count, np.float32), np.arange(count)
-    view = View(Points(frames, np.zeros((count, 32), np.int8), ones, ones), (0, 0, *size))
+    points = Points(frames, np.zeros((count, 32), np.int8), ones, ones, np.zeros(count, np.uint8))
+    view = View(points, (0, 0, *size))
     alignment = Alignment(np.array([*rows, (0, 0, 1)]), every, every, ones)
     assert relation_of(alignment, view, view) == "same"

@@ -27,7 +27,8 @@ def described(vectors):
 
 def points_of(frames, descriptors):
     contrast = np.full(len(frames), 20, np.float32)
-    return Points(np.float32(frames), descriptors, np.float32(burstiness(descriptors)), contrast)
+    repeats, panel = np.float32(burstiness(descriptors)), np.zeros(len(frames), np.uint8)
+    return Points(np.float32(frames), descriptors, repeats, contrast, panel)
 
 
 def random_points(random):

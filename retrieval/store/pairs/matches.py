@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 from psycopg import Connection, sql
+from psycopg.types.json import Jsonb
 
-from retrieval.results import Evidence
+from retrieval.results import Area, Evidence
 from retrieval.settings import Relation
 from retrieval.store.files.filters import Filter
 from retrieval.store.pairs.searches import forget_searches, search_again
@@ -50,10 +51,11 @@ def add_matches(connection: Connection, matches: Iterable[Match]) -> None:
     def row(match: Match) -> dict[str, object]:
         points = match.evidence.points
         some = points[np.linspace(0, len(points) - 1, min(len(points), MOST_POINTS), dtype=int)]
+        evidence = match.evidence.to_dict()
         return (
             match.key._asdict()
-            | match.evidence.to_dict()
-            | {"region": match.region, "points": some.tolist()}
+            | evidence
+            | {"region": match.region, "points": some.tolist(), "areas": Jsonb(evidence["areas"])}
         )
 
     # Writers that insert in one order cannot deadlock.
@@ -93,6 +95,7 @@ def read_matches(connection: Connection, keys: Sequence[MatchKey]) -> dict[Match
         )
         evidence["relation"] = Relation(evidence["relation"])
         evidence["points"] = np.array(evidence["points"], np.float32)
+        evidence["areas"] = [Area(**area) for area in evidence["areas"]]
         found[key] = Match(key, Evidence(**evidence), region)
     return found
 

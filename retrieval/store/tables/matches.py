@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 from sqlalchemy import ARRAY, REAL, Boolean, Double, Integer, LargeBinary, SmallInteger, Text
+from sqlalchemy.dialects.postgresql import JSONB
 
 from retrieval.store.tables import TIME, column, metadata
 
@@ -59,6 +60,13 @@ matches = sa.Table(
         nullable=True,
     ),
     column("reason", Text, "What counts against the worse, or why neither is.", default="''"),
+    column(
+        "areas",
+        JSONB,
+        "Each area that the two share, strongest first: its query_outline in the image, its"
+        " outline in the other, its inliers and its pose.",
+        default="'[]'::jsonb",
+    ),
     sa.PrimaryKeyConstraint("image_id", "other_id", "clone"),
     sa.CheckConstraint(
         "relation IN ('same', 'variant', 'inside', 'contains', 'shared_part')",

@@ -1,0 +1,211 @@
+"""Where the pictures lie on a page, such as a screenshot, a slide or a figure of several panels.
+
+Paper is a flat colour that covers much of a page. Print lets it show between its strokes, and a
+picture does not. So the panels are the solid areas that are left when the paper is taken away.
+Photographs have flat areas too, but those seldom end in straight, level edges.
+
+The panels decide what is stored, so a change to them is a new version in the table of extractors.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from retrieval.compiled import kernel
+
+
+class LayoutOptions(NamedTuple):
+    """What counts as paper, as a panel and as a page. The kernel below compiles these in."""
+
+    samples: int = 40
+    """Colours of paper are looked for at this many places across, and as many down."""
+    min_paper: float = 0.04
+    """A colour of paper is flat at this share of those places, or more."""
+    papers: int = 3
+    """The most colours of paper, since an application's bars and panes differ."""
+    tolerance: int = 7
+    """Paper may differ from its colour by this many levels, which allows for compression."""
+    glance_pixels: int = 40_000
+    """The pixels of a first look, which rules out most photographs that have a flat area."""
+    pixels: int = 600_000
+    """The pixels of the second look, which finds narrow gutters and exact edges."""
+    window: int = 7
+    """The side, in pixels of either look, of the squares that solid areas are made of."""
+    solid: float = 0.88
+    """Such a square is solid if this share of it is not paper."""
+    min_side: float = 0.05
+    """A panel's shorter side is at least this share of the root of the page's area."""
+    straight: float = 0.85
+    """A side is straight if the solid area fills this share of it."""
+    min_straight: int = 2
+    """A page's panels have at least this many straight sides that are not the page's own."""
+    tinted: float = 0.35
+    """An area that has this share of one flat colour may be print on another paper."""
+    min_body: float = 0.3
+    """It is a picture even so if this share of its ink is thicker than strokes, and not flat."""
+    max_lone_share: float = 0.6
+    """A picture that takes more of its page than this has only a border or a caption."""
+    most_panels: int = 60
+    """Only so many of the largest are told apart from the print."""
+
+
+LAYOUT = LayoutOptions()
+
+
+class _Block(NamedTuple):
+    """A solid area's bounds."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+    straight_sides: int
+
+    @property
+    def area(self) -> int:
+        return (self.right - self.left) * (self.bottom - self.top)
+
+    def cut_from(self, pixels: np.ndarray) -> np.ndarray:
+        return pixels[self.top : self.bottom, self.left : self.right]
+
+    def holds(self, other: "_Block") -> bool:
+        across = min(self.right, other.right) - max(self.left, other.left)
+        down = min(self.bottom, other.bottom) - max(self.top, other.top)
+        return min(across, down) > 0 and across * down > 0.8 * other.area
+
+
+def find_panels(pixels: np.ndarray) -> np.ndarray:
+    """The pictures on a uint8 RGB page, largest first, as rows of left, top, right and bottom.
+
+    There are none if it is one picture, or nothing but print.
+    """
+    papers = [colour for colour, share in _flat_colours(pixels) if share >= LAYOUT.min_paper]
+    none = np.empty((0, 4), int)
+    if not papers or not _is_worth_a_look(pixels, papers):
+        return none
+    page = _sampled(pixels, LAYOUT.pixels)
+    blocks = _pictures(page, [block for paper in papers for block in _blocks(page, paper)])
+    is_lone = len(blocks) == 1 and blocks[0].area > LAYOUT.max_lone_share * page[..., 0].size
+    if is_lone or sum(block.straight_sides for block in blocks) < LAYOUT.min_straight:
+        return none
+    zoom = np.tile(np.divide(pixels.shape[1::-1], page.shape[1::-1]), 2)
+    return np.rint(np.array(blocks[: LAYOUT.most_panels])[:, :4] * zoom).astype(int)
+
+
+def _is_worth_a_look(pixels: np.ndarray, papers: list[np.ndarray]) -> bool:
+    glance = _sampled(pixels, LAYOUT.glance_pixels)
+    return any(block.straight_sides for paper in papers for block in _blocks(glance, paper))
+
+
+def _sampled(pixels: np.ndarray, most: int) -> np.ndarray:
+    """Single pixels and not their means, which would turn print into a solid grey."""
+    height, width = pixels.shape[:2]
+    zoom = min(1, (most / (width * height)) ** 0.5)
+    size = max(1, round(width * zoom)), max(1, round(height * zoom))
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST)
+
+
+def _flat_colours(pixels: np.ndarray) -> list[tuple[np.ndarray, float]]:
+    """The commonest colours of flat places, each with its share of all places."""
+    colours, counts = np.zeros((LAYOUT.papers, 3), np.int32), np.zeros(LAYOUT.papers, np.int32)
+    _count_flat_colours(np.require(pixels, requirements="C"), colours, counts)
+    return list(zip(colours, (counts / LAYOUT.samples**2).tolist(), strict=True))
+
+
+@kernel
+def _count_flat_colours(pixels: np.ndarray, colours: np.ndarray, counts: np.ndarray) -> None:
+    height, width, _ = pixels.shape
+    flat, found = np.empty((LAYOUT.samples**2, 3), np.int32), 0
+    for sample in range(LAYOUT.samples**2):
+        # A Fibonacci lattice, since a square one could miss every gutter.
+        y = sample * height // LAYOUT.samples**2
+        x = int(sample * 0.6180339887 % 1 * width)
+        below, beside, change = min(y + 1, height - 1), min(x + 1, width - 1), 0
+        for channel in range(3):
+            level = flat[found, channel] = np.int32(pixels[y, x, channel])
+            change = max(change, abs(level - np.int32(pixels[below, beside, channel])))
+        found += change <= 1
+    for paper in range(len(counts)):
+        # Votes go to a hash of the colour, so that the commonest is found without sorting.
+        votes, best = np.zeros(4096, np.int32), 0
+        for n in range(found):
+            slot = (flat[n, 0] * 961 + flat[n, 1] * 31 + flat[n, 2]) % 4096
+            votes[slot] += 1
+            if votes[slot] > best:
+                best = votes[slot]
+                for channel in range(3):
+                    colours[paper, channel] = flat[n, channel]
+        left = 0
+        for n in range(found):
+            distance = 0
+            for channel in range(3):
+                distance = max(distance, abs(flat[n, channel] - colours[paper, channel]))
+                flat[left, channel] = flat[n, channel]
+            counts[paper] += distance <= 1
+            left += distance > LAYOUT.tolerance
+        found = left
+
+
+def _ink(page: np.ndarray, paper: np.ndarray) -> np.ndarray:
+    """255 where the page is not this paper, and else 0."""
+    lowest, highest = paper - LAYOUT.tolerance, paper + LAYOUT.tolerance
+    return ~cv2.inRange(page, lowest, highest)
+
+
+def _blocks(page: np.ndarray, paper: np.ndarray) -> list[_Block]:
+    """The solid areas on a paper that are large enough to be panels."""
+    ink, window = _ink(page, paper), (LAYOUT.window, LAYOUT.window)
+    _, cores = cv2.threshold(cv2.blur(ink, window), 255 * LAYOUT.solid, 255, cv2.THRESH_BINARY)
+    height, width = ink.shape
+    least, reach = max(LAYOUT.min_side * ink.size**0.5, 1.5 * LAYOUT.window), LAYOUT.window // 2
+    outlines, nesting = cv2.findContours(cores, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    blocks = []
+    for number, outline in enumerate(outlines):
+        x, y, across, down = cv2.boundingRect(outline)
+        if min(across, down) + 2 * reach < least or nesting[0, number, 3] >= 0:  # or is a hole
+            continue
+        core = cores[y : y + down, x : x + across]
+        # Two lines in, since compression frays an edge.
+        sides = (
+            (x > 0, core[:, :3].max(axis=1)),
+            (y > 0, core[:3].max(axis=0)),
+            (x + across < width, core[:, -3:].max(axis=1)),
+            (y + down < height, core[-3:].max(axis=0)),
+        )
+        straight = sum(
+            is_inner and np.count_nonzero(side) >= LAYOUT.straight * len(side)
+            for is_inner, side in sides
+        )
+        right, bottom = min(x + across + reach, width), min(y + down + reach, height)
+        blocks.append(_Block(max(x - reach, 0), max(y - reach, 0), right, bottom, int(straight)))
+    return blocks
+
+
+def _pictures(page: np.ndarray, blocks: list[_Block]) -> list[_Block]:
+    """Those blocks that are not print, a pane around other pictures, or a part of a picture."""
+    kept: list[_Block] = []
+    for block in sorted(blocks, key=lambda block: block.area):
+        part = block.cut_from(page)
+        paper, share = _flat_colours(part)[0]
+        inner = [other for other in kept if block.holds(other)]
+        if share >= LAYOUT.tinted and not _has_body(part, paper):
+            continue
+        framed = [
+            other for other in inner if other.straight_sides > max(block.straight_sides - 1, 1)
+        ]
+        if any(other.area < 0.8 * block.area for other in framed) and (
+            share >= LAYOUT.min_paper or not block.straight_sides
+        ):
+            continue
+        kept = [other for other in kept if other not in inner] + [block]
+    return kept[::-1]
+
+
+def _has_body(part: np.ndarray, paper: np.ndarray) -> bool:
+    """Whether what lies on a paper is shaded, as cells and bands are, unlike letters and bars."""
+    ink, square = _ink(part, paper), np.ones((5, 5), np.uint8)
+    grey = cv2.cvtColor(part, cv2.COLOR_RGB2GRAY)
+    shaded = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, square[:3, :3]) > 2
+    body = cv2.dilate(cv2.erode(ink, square) * shaded, square)
+    return np.count_nonzero(body) > LAYOUT.min_body * max(np.count_nonzero(ink), 0.02 * ink.size)

@@ -1,0 +1,117 @@
+"""A pair's further areas: aligning again on the points that earlier alignments left over."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from retrieval.features.extractors import FeatureExtractor
+from retrieval.features.keypoints import inverted
+from retrieval.features.panels import panel_bounds, panels_at
+from retrieval.features.views import View
+from retrieval.features.vocabulary import Vocabulary
+from retrieval.settings import Relation
+from retrieval.verification.direct import WordLists, match_directly, verify_direct
+from retrieval.verification.outlines import shared_outlines
+from retrieval.verification.pose import among
+from retrieval.verification.verdicts import Verdict, parts_of
+
+
+class AreaOptions(NamedTuple):
+    """How long the search for further areas goes on."""
+
+    most: int = 8
+    """The most alignments for one pair."""
+    fewest_points: int = 12
+    """It ends when either picture has fewer points left."""
+    most_points: int = 3000
+    """Only so many of the query's are used, since later ones are from synthesised views."""
+    labels: int = 2
+    """A point of the query meets the image's points under this many of its nearest words."""
+    min_direct: float = 5.0
+    """Leftovers whose direct score is no higher are not verified."""
+    matched_panel: float = 0.1
+    """In a whole match of two pages, a panel is accounted for if this share of it is paired."""
+
+
+AREAS = AreaOptions()
+
+
+def with_areas(
+    verdict: Verdict, query: View, image: View, vocabulary: Vocabulary, extractor: FeatureExtractor
+) -> Verdict:
+    """A match with its `further` areas. A whole match has none, unless panels were moved."""
+    are_pages = query.is_page and image.is_page
+    if verdict.is_whole and not are_pages:
+        return verdict
+    ours, theirs = (
+        np.arange(len(query.places)) < AREAS.most_points,
+        np.ones(len(image.places), bool),
+    )
+    if are_pages:
+        ours &= _unmatched_panels(query, verdict.alignment.query_rows, verdict.is_whole)
+        theirs &= _unmatched_panels(image, verdict.alignment.image_rows, verdict.is_whole)
+    if not verdict.is_whole:
+        _leave_out(verdict, query, image, ours, theirs)
+
+    further: list[Verdict] = []
+    looks = [query]
+    if are_pages:  # One figure may hold a panel of the other as it is, and another inverted.
+        looks.append(query._replace(points=inverted(query.points, extractor.inversion)))
+    for look in looks:
+        for found in _alignments_left(look, image, ours, theirs, vocabulary, extractor):
+            further.append(found)
+            if len(further) + 1 == AREAS.most:
+                return verdict._replace(further=tuple(further))
+            _leave_out(found, query, image, ours, theirs)
+    return verdict._replace(further=tuple(further))
+
+
+def _alignments_left(
+    query: View,
+    image: View,
+    ours: np.ndarray,
+    theirs: np.ndarray,
+    vocabulary: Vocabulary,
+    extractor: FeatureExtractor,
+) -> Iterator[Verdict]:
+    """Matches among the points that two masks mark. The caller clears each match's points."""
+    if min(ours.sum(), theirs.sum()) < AREAS.fewest_points:
+        return
+    calibration, labels = extractor.calibration, np.zeros((len(ours), AREAS.labels), np.int32)
+    labels[ours] = vocabulary.nearest(query.points.descriptors[ours], AREAS.labels)[0]
+    assert image.labels is not None
+    while min(ours.sum(), theirs.sum()) >= AREAS.fewest_points:
+        own = View(query.points.take(ours), query.box)
+        rest = View(image.points.take(theirs), image.box, image.labels[theirs])
+        lists = WordLists.of(labels[ours], vocabulary.size)
+        direct = match_directly(own.points, lists, rest, calibration)
+        if direct.score <= AREAS.min_direct:
+            return
+        found = verify_direct(own, rest, direct, np.arange(len(own.places)), calibration)
+        if not (found and found.relation):
+            return
+        alignment = found.alignment._replace(
+            query_rows=np.flatnonzero(ours)[found.alignment.query_rows],
+            image_rows=np.flatnonzero(theirs)[found.alignment.image_rows],
+        )
+        yield Verdict(alignment, found.weights, Relation.SHARED_PART)
+
+
+def _leave_out(
+    verdict: Verdict, query: View, image: View, ours: np.ndarray, theirs: np.ndarray
+) -> None:
+    """Clear the marks of the points in a shared part, paired or not."""
+    for part in parts_of(verdict, query, image):
+        here, there = shared_outlines(part.alignment, Relation.SHARED_PART, query, image)
+        ours &= ~among(here, query.places)
+        theirs &= ~among(there, image.places)
+    ours[verdict.alignment.query_rows] = theirs[verdict.alignment.image_rows] = False
+
+
+def _unmatched_panels(page: View, paired: np.ndarray, is_whole: bool) -> np.ndarray:
+    """Which of a page's points lie in a panel that may have more to match."""
+    panels = panels_at(panel_bounds(page.points), page.places) + 1
+    counts = np.bincount(panels)
+    is_matched = np.bincount(panels[paired], minlength=len(counts)) >= AREAS.matched_panel * counts
+    return (panels > 0) & ~(is_whole & is_matched[panels])
