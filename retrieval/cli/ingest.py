@@ -1,6 +1,7 @@
 """`retrieval ingest`."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -59,7 +60,8 @@ def ingest(
         str, typer.Option(metavar="I/N", help="Take only the Ith of N parts of the files.")
     ] = "1/1",
     strict: Annotated[
-        bool, typer.Option("--strict", help="Exit with 2 if a file or a metadata row was skipped.")
+        bool,
+        typer.Option("--strict", help="Exit with 2 if anything was skipped, even in part."),
     ] = False,
     model: Annotated[
         str | None,
@@ -77,13 +79,13 @@ def ingest(
 
     Example: retrieval ingest ~/Pictures --tag source=family --exclude '*.gif'
     """
-    from retrieval.pictures.discovery import find_pictures
+    from retrieval.pictures.discovery import find_files
 
     if not paths and not objects:
         raise RetrievalError("name the files and folders to index, or --objects FILE")
 
     def total() -> int | None:
-        return None if objects else sum(1 for _ in find_pictures(paths or (), exclude or ()))
+        return None if objects else sum(1 for _ in find_files(paths or (), exclude or ()))
 
     begun = time.monotonic()
     with open_collection(db, collection) as pictures, progress_bar("Ingesting", total) as progress:
@@ -103,12 +105,15 @@ def ingest(
             progress=progress,
         )
     note(_summary(report, "image" if objects else "file", time.monotonic() - begun))
+    for line in _passed_over(report):
+        note(line)
+    skipped = report.failed | report.incomplete
     if format == Format.JSONL:
         print_json(asdict(report))
     elif format != Format.TABLE:
-        failures = [{"path": path, "reason": reason} for path, reason in report.failed.items()]
+        failures = [{"path": path, "reason": reason} for path, reason in skipped.items()]
         print_records(format, ["path", "reason"], failures)
-    if report.missing or (strict and (report.failed or report.unmatched_rows)):
+    if report.missing or (strict and (skipped or report.unmatched_rows)):
         raise typer.Exit(ERROR)
 
 
@@ -130,6 +135,7 @@ def _summary(report: "IngestReport", noun: str, seconds: float) -> str:
         "moved": report.moved,
         "replaced": report.replaced,
         "unchanged": report.unchanged,
+        "without pictures": report.empty,
         "skipped": len(report.failed),
     }
     counts = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items() if count)
@@ -138,8 +144,24 @@ def _summary(report: "IngestReport", noun: str, seconds: float) -> str:
         if counts
         else "Found no pictures."
     ]
+    if report.pictures:
+        sentences.append(f"Found {counted(report.pictures, 'picture')} inside files.")
+    if report.incomplete:
+        sentences.append(f"Read {counted(len(report.incomplete), 'file')} only in part.")
     if report.retagged:
         sentences.append(f"Retagged {counted(report.retagged, 'file')}.")
     if report.unmatched_rows:
         sentences.append(f"{counted(len(report.unmatched_rows), 'metadata row')} matched no file.")
     return " ".join(sentences)
+
+
+def _passed_over(report: "IngestReport") -> Iterator[str]:
+    """A line for each kind of file, with what it would take to read it."""
+    from retrieval.pictures.sources.kinds import KINDS, PICTURE
+
+    if set(report.passed_over) - {PICTURE.plural}:
+        yield "Passed over, wholly or in part:"
+        for kind in KINDS:
+            if count := report.passed_over.get(kind.plural):
+                advice = f"install 'retrieval[{kind.extra}]'" if kind.reader else kind.advice
+                yield f"  {kind.plural}: {count:,}" + ("" if kind.is_read else f" ({advice})")

@@ -222,4 +222,6 @@ def _list(removal: "Removal", format: Format) -> None:
 def _summary(removal: "Removal", dry_run: bool) -> str:
     verb = "Would remove" if dry_run else "Removed"
     files = counted(len(removal.paths) + removal.failures, "file")
-    return f"{verb} {files} and {counted(removal.images, 'image')} from the collection."
+    others = f" Other pictures stay in {counted(len(removal.thinned), 'file')}."
+    summary = f"{verb} {files} and {counted(removal.images, 'image')} from the collection."
+    return summary + others * bool(removal.thinned)

@@ -4,6 +4,7 @@ import os
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from psycopg import Connection
@@ -13,7 +14,7 @@ from retrieval.features.extractors import default_vocabulary, extract, extractor
 from retrieval.indexes.registry import default_indexes
 from retrieval.ingest.backfilling import set_up_index
 from retrieval.ingest.options import IngestOptions
-from retrieval.pictures.discovery import find_pictures
+from retrieval.pictures.discovery import Found, find_files
 from retrieval.settings import Extractor, IndexSettings, Strategy
 from retrieval.store.database import Database
 from retrieval.store.recipe import Recipe, has_recipe, load_recipe, sole_writer, write_recipe
@@ -114,12 +115,13 @@ def _sample(
     paths: Paths, exclude: Sequence[str], count: int, settings: IndexSettings
 ) -> Iterator[tuple["np.ndarray", int, int]]:
     """The keypoints, width and height of pictures drawn at random."""
-    from retrieval.pictures.decoding import decode
-    from retrieval.pictures.discovery import Found
-    from retrieval.pictures.reading import read_file
+    from retrieval.pictures.sources.contents import pictures_in
+    from retrieval.pictures.sources.records import SourcePicture
 
-    files = [found.path for found in find_pictures(paths, exclude) if isinstance(found, Found)]
+    files = [found.path for found in find_files(paths, exclude) if isinstance(found, Found)]
     for file in random.Random(0).sample(files, min(count, len(files))):
         with suppress(OSError, UnreadablePicture):  # The ingest itself reports it.
-            picture = decode(read_file(file)[0], settings.pixels)
-            yield extract(picture.pixels, settings), picture.width, picture.height
+            for found in islice(pictures_in(file), max(1, count // len(files))):
+                if isinstance(found, SourcePicture):
+                    picture = found.decode(settings.pixels)
+                    yield extract(picture.pixels, settings), picture.width, picture.height

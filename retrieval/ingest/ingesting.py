@@ -44,7 +44,7 @@ def ingest(
     with database.connection() as connection:
         plan.forget_past_failures(connection)
         plan.merge_volumes(connection)
-        if plan.report.moved or plan.report.replaced:
+        if plan.report.moved or plan.report.replaced or plan.report.empty:
             with sole_writer(connection):
                 drop_unused_roots(connection)
         # Only now, since the old content of a replaced file may have turned up under another name.
@@ -73,6 +73,6 @@ def store_all(
 def settle(connection: Connection, report: IngestReport, jobs: int) -> None:
     """After the last write: drop the images that lost their files, and finish the indexes."""
     dropped = drop_images_without_files(connection)
-    if report.changed or dropped or needs_tidying(connection):
+    if report.changed or report.pictures or dropped or needs_tidying(connection):
         tidy_indexes(connection)
     complete_indexes(connection, jobs)

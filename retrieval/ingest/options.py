@@ -69,7 +69,7 @@ class IngestOptions:
 
 @dataclass
 class IngestReport:
-    """Each file is counted once, under one of the first six fields."""
+    """Each file is counted once, under one of the first seven fields."""
 
     added: int = 0
     """New paths with new content."""
@@ -82,6 +82,14 @@ class IngestReport:
     unchanged: int = 0
     failed: dict[str, str] = field(default_factory=dict)
     """The reason for each path that could not be indexed."""
+    empty: int = 0
+    """Documents, archives and videos that hold no picture."""
+    incomplete: dict[str, str] = field(default_factory=dict)
+    """For each path that was indexed only in part, what was left out and why."""
+    passed_over: dict[str, int] = field(default_factory=dict)
+    """The files and members that were not read, or not to their end, by kind."""
+    pictures: int = 0
+    """The pages, frames and members of the files that were read."""
     retagged: int = 0
     """Files that were given other tags without being read."""
     missing: list[str] = field(default_factory=list)

@@ -8,10 +8,11 @@ files of a chain or a swap are stored, nor on which batch, shard or run stores t
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from psycopg import Connection
 
-from retrieval.pictures.reading import inode_of, read_intact
+from retrieval.pictures.reading import hash_of_file, inode_of
 from retrieval.store.files.former_files import (
     FormerFile,
     add_former_files,
@@ -28,19 +29,18 @@ class Origins:
     """The paths that one batch's contents have left."""
 
     def __init__(self, connection: Connection, ids: Mapping[bytes, int], new_ids: set[int]) -> None:
-        """`ids` has the image of each content in the batch. `new_ids` have no files yet."""
+        """`ids` has the first image of each file's content. `new_ids` have no files yet."""
         self._connection = connection
         self._rows = rows_of(connection, list(set(ids.values()) - new_ids))
         self._left = former_files_of(connection, list(ids))
-        self._ids = ids
         self._looked_at: set[bytes] = set()
         self._still_stored: set[tuple[bytes, Location]] = set()
         self._moves: list[tuple[FormerFile, FileRow, FileRow | None]] = []
         self._replaced: dict[Location, tuple[FileRow, Metadata]] = {}
 
-    def follow(self, row: FileRow, hash: bytes, before: FileRow | None) -> tuple[FileRow, bool]:
+    def follow(self, row: FileRow, before: FileRow | None) -> tuple[FileRow, bool]:
         """A file whose path is new, or held `before`: its row to store, and whether it moved."""
-        origin = self._take_origin(row, hash)
+        origin = self._take_origin(row)
         has_moved = origin is not None and origin.location != row.location
         tags = row.tags
         if origin:
@@ -53,6 +53,10 @@ class Origins:
         volume = origin.volume if origin and origin.inode == row.inode else row.volume
         return replace(row, tags=tags, volume=volume), has_moved
 
+    def files_like(self, row: FileRow) -> list[FileRow]:
+        """The files that were stored with the same content."""
+        return [other for other in self._rows.get(row.image_id, []) if other.hash == row.hash]
+
     def outdated_tags(self) -> dict[Location, Metadata]:
         """The tags of the replaced files, which `follow` has passed on where they belong."""
         return {location: before.tags for location, (before, _) in self._replaced.items()}
@@ -62,14 +66,16 @@ class Origins:
         if not self._moves and not self._replaced:
             return
         connection, taken = self._connection, [origin for origin, *_ in self._moves]
-        followed = {(self._ids[origin.hash], origin.location) for origin in taken}
+        followed = {(origin.hash, origin.location) for origin in taken}
         copies = rows_of(connection, [before.image_id for before, _ in self._replaced.values()])
         unclaimed = [
             (before, left)
             for before, left in self._replaced.values()
-            if (before.image_id, before.location) not in followed
+            if (before.hash, before.location) not in followed
             # An earlier batch has followed it, if the very file is stored under another path.
-            and all(copy.inode != before.inode for copy in copies[before.image_id])
+            and all(
+                (c.inode, c.hash) != (before.inode, before.hash) for c in copies[before.image_id]
+            )
         ]
         add_former_files(connection, unclaimed)
         delete_former_files(connection, taken)
@@ -87,7 +93,7 @@ class Origins:
         delete_files(connection, gone)
         move_dismissals(connection, moves)
 
-    def _take_origin(self, row: FileRow, hash: bytes) -> FormerFile | None:
+    def _take_origin(self, row: FileRow) -> FormerFile | None:
         """Of several paths left, take the same path, the same file, or else the likest path."""
 
         def likeness(other: FormerFile) -> tuple[bool, bool, bool, int]:
@@ -95,23 +101,19 @@ class Origins:
             return (
                 other.location == row.location,
                 other.inode == row.inode,
-                (hash, other.location) in self._still_stored,
+                (row.hash, other.location) in self._still_stored,
                 sum(ours == theirs for ours, theirs in names),
             )
 
-        if not (left := self._paths_left(hash)):
+        if not (left := self._paths_left(row)):
             return None
         left.remove(origin := max(left, key=likeness))
         return origin
 
-    def _paths_left(self, hash: bytes) -> list[FormerFile]:
-        if hash not in self._looked_at:
+    def _paths_left(self, file: FileRow) -> list[FormerFile]:
+        if (hash := file.hash) not in self._looked_at:
             self._looked_at.add(hash)
-            stale = [
-                row
-                for row in self._rows.get(self._ids[hash], [])
-                if row.is_on_disk and _has_left(row, hash)
-            ]
+            stale = [row for row in self.files_like(file) if row.is_on_disk and _has_left(row)]
             self._still_stored |= {(hash, row.location) for row in stale}
             self._left[hash] = self._left.get(hash, []) + [
                 FormerFile(hash, row.location, row.tags, row.tags, row.inode, row.volume)
@@ -135,7 +137,7 @@ class Origins:
         return dropped
 
 
-def _has_left(row: FileRow, hash: bytes) -> bool:
+def _has_left(row: FileRow) -> bool:
     """Whether a stored path is gone or holds another content. It is read only if in doubt."""
     try:
         status = os.stat(row.location)  # noqa: PTH116 (pathlib takes no bytes)
@@ -145,4 +147,7 @@ def _has_left(row: FileRow, hash: bytes) -> bool:
         return True
     if (status.st_mtime_ns, inode_of(status)) == (row.mtime_ns, row.inode):
         return False
-    return read_intact([row.location], hash) is None
+    try:
+        return hash_of_file(Path(os.fsdecode(row.location))) != row.hash
+    except OSError:
+        return True

@@ -3,7 +3,8 @@
     tasks → readers, one a core → batches → writers → report
 
 Each stage pulls from the one before and runs only a little ahead, so memory does not grow with
-the number of files, and the slowest stage sets the pace.
+the number of files, and the slowest stage sets the pace. A container goes through as its pictures,
+followed by the container itself.
 """
 
 import re
@@ -12,22 +13,25 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
 from threading import Semaphore
+from typing import NamedTuple
 
 from psycopg.errors import DeadlockDetected
 
 from retrieval.errors import RetrievalError, UnreadablePicture, cause_of
-from retrieval.ingest.describing import describe, subject_of
+from retrieval.ingest.containers import Container, Problems
+from retrieval.ingest.describing import Description, describe, subject_of
 from retrieval.ingest.named import Named
-from retrieval.ingest.planning import Task, Work, attempt_on
+from retrieval.ingest.planning import Task, Work
 from retrieval.ingest.writing import Entry, Outdated, write_batch
-from retrieval.pictures.decoding import Picture, decode
-from retrieval.pictures.embedded_metadata import embedded_metadata
-from retrieval.pictures.reading import hash_of, read_file
+from retrieval.pictures.decoding import Picture
+from retrieval.pictures.reading import read_file
+from retrieval.pictures.sources.contents import only_picture
+from retrieval.pictures.sources.records import Cause, Problem, SourcePicture
 from retrieval.store.database import Database
 from retrieval.store.files.failures import Failure
 from retrieval.store.files.locations import location_of
+from retrieval.store.files.parts import Part
 from retrieval.store.images import ids_of
 from retrieval.store.recipe import Recipe, load_recipe
 from retrieval.workers import one_thread_per_call, ordered_map
@@ -40,8 +44,10 @@ BATCH_SECONDS = 10
 BATCH_BYTES = 100_000_000
 
 _FILES_AHEAD_PER_READER = 8
+_PICTURES_HELD_PER_READER = 2
 _MOST_CONNECTIONS_PER_STAGE = 8
 _TRIES = 5
+_KEPT_CHANGING = "other commands kept changing the collection; run the ingest again"
 
 # libjpeg, OpenJPEG and libwebp report a failed allocation in the same words as a damaged file.
 _MAY_BE_LACK_OF_MEMORY = re.compile(
@@ -49,84 +55,148 @@ _MAY_BE_LACK_OF_MEMORY = re.compile(
 )
 
 
+class Piece(NamedTuple):
+    """A picture of a container, to be described."""
+
+    container: Container
+    picture: SourcePicture
+
+
+Job = Task | Named | Piece | Container
+
+
 @dataclass(frozen=True)
 class Reading:
-    task: Task | Named
+    task: Task | Named | Container | None
+    """None for a piece, whose pixels must not stay in memory."""
     recipe: Recipe
-    outcome: Entry | Failure
+    outcome: Entry | Failure | None = None
+    image: tuple[bytes, Description] | None = None
+    """A piece's hash and description, unless it is stored already."""
 
 
 class Pipeline:
     def __init__(self, database: Database, recipe: Recipe, plan: Work, jobs: int) -> None:
         self.database, self.recipe, self.plan, self.jobs = database, recipe, plan, jobs
         self._turn_at_look_up = Semaphore(_MOST_CONNECTIONS_PER_STAGE)
+        self._room_for_pixels = Semaphore(jobs * _PICTURES_HELD_PER_READER)
+        self._next_round: list[Task] = []
+        """Files that proved to hold several pictures, or whose images another command dropped."""
 
     def run(self, tasks: Iterable[Task | Named]) -> None:
+        self._run(tasks)
+        for _ in range(_TRIES):
+            if not self._next_round:
+                return
+            again, self._next_round = self._next_round, []
+            self._run(replace(task, is_container=True) for task in again)
+        if self._next_round:
+            raise RetrievalError(_KEPT_CHANGING)
+
+    def _run(self, tasks: Iterable[Task | Named]) -> None:
         writers = min(max(2, self.jobs // 2), _MOST_CONNECTIONS_PER_STAGE)
-        readings = ordered_map(self._read, tasks, self.jobs, self.jobs * _FILES_AHEAD_PER_READER)
+        ahead = self.jobs * _FILES_AHEAD_PER_READER
+        readings = ordered_map(self._read, self._jobs(tasks), self.jobs, ahead)
         written = ordered_map(self._write, self._batches(readings), writers, writers)
-        report = self.plan.report
         with one_thread_per_call(), closing(readings), closing(written):
-            for outcomes, failures in written:
-                for failure in failures:
-                    self.plan.fail(failure)
-                for outcome, count in outcomes.items():
-                    setattr(report, outcome, getattr(report, outcome) + count)
+            # Batches come out in order, so a container's images are all stored by now.
+            for outcomes, batch in written:
+                self.plan.count(outcomes)
+                for reading in batch:
+                    if isinstance(reading.outcome, Failure):
+                        self.plan.fail(reading.outcome)
+                    elif isinstance(reading.task, Container):
+                        self._finish(reading.task)
+                    elif isinstance(reading.task, Task) and not reading.outcome:
+                        self._next_round.append(reading.task)
 
-    def _read(self, task: Task | Named) -> Reading:
+    def _jobs(self, tasks: Iterable[Task | Named]) -> Iterator[Job]:
+        for task in tasks:
+            if isinstance(task, Task) and task.is_container:
+                container = Container(task)
+                for picture in container.pictures(self.database):
+                    self._room_for_pixels.acquire()
+                    yield Piece(container, picture)
+                yield container
+            else:
+                yield task
+
+    def _read(self, job: Job) -> Reading:
         recipe = self.recipe
-        if isinstance(task, Task):
-            return Reading(task, recipe, self._read_file(task, recipe))
-        entry = Entry(task.location, task.hash, None, task.tags, task.embedded)
-        return Reading(task, recipe, self._described(entry, task.decoded, recipe))
+        match job:
+            case Task():
+                return Reading(job, recipe, self._read_file(job, recipe))
+            case Piece():
+                try:
+                    return Reading(None, recipe, image=self._read_piece(job, recipe))
+                finally:
+                    self._room_for_pixels.release()
+            case Named():
+                described = self._described(job.hash, job.decoded, recipe)
+                if isinstance(described, Problem):
+                    return Reading(job, recipe, Failure(job.location, described.reason))
+                entry = Entry(job.location, job.hash, described, job.tags, job.embedded)
+                return Reading(job, recipe, entry)
+        return Reading(job, recipe)
 
-    def _read_file(self, task: Task, recipe: Recipe) -> Entry | Failure:
-        found = task.found
-        location = location_of(found.path)
+    def _read_file(self, task: Task, recipe: Recipe) -> Entry | Failure | None:
+        """None if the file is a container after all."""
+        found, problems = task.found, Problems(task)
         try:
             data, inode = read_file(found.path)
         except OSError as error:
-            return Failure(location, cause_of(error))
+            return problems.add(Problem(Cause.TRANSIENT, cause_of(error))).failure()
         except MemoryError:
-            return Failure(location, "there is not enough memory to read it")
+            lack = Problem(Cause.TRANSIENT, "there is not enough memory to read it")
+            return problems.add(lack).failure()
+        picture = only_picture(data, found.path.name)
+        if not isinstance(picture, SourcePicture):
+            return picture and problems.add(picture).failure()
+        described = self._described(picture.hash, picture.decode, recipe)
+        if isinstance(described, Problem):
+            return problems.add(described).failure()
         # The size and time are from before the reading, so a change during it is noticed next time.
         facts = (found.size, found.mtime_ns, inode, self.plan.volume)
-        entry = Entry(location, hash_of(data), None, task.tags, {}, *facts)
-        outcome = self._described(entry, partial(decode, data), recipe, attempt_on(found))
-        if isinstance(outcome, Failure):
-            return outcome
-        return replace(outcome, embedded=embedded_metadata(data))
+        location, embedded = location_of(found.path), picture.metadata()
+        raw = [Part(picture.hash, picture.position, embedded, is_raw=True)] * picture.is_raw
+        return Entry(location, picture.hash, described, task.tags, embedded, *facts, raw)
+
+    def _read_piece(self, piece: Piece, recipe: Recipe) -> tuple[bytes, Description] | None:
+        hash = piece.picture.hash
+        described = self._described(hash, piece.picture.decode, recipe)
+        if isinstance(described, Problem):
+            piece.container.undescribed[hash] = described
+            return None
+        return (hash, described) if described else None
 
     def _described(
-        self,
-        entry: Entry,
-        decoded: Callable[[int], Picture],
-        recipe: Recipe,
-        attempt: str | None = None,
-    ) -> Entry | Failure:
-        """The entry with its picture's description, unless that content is already stored."""
+        self, hash: bytes, decoded: Callable[[int], Picture], recipe: Recipe
+    ) -> Description | Problem | None:
+        """A picture's description, or None if that content is already stored."""
         with self._turn_at_look_up, self.database.connection() as connection:
-            if ids_of(connection, [entry.hash]):
-                return entry
+            if ids_of(connection, [hash]):
+                return None
         try:
-            subject = subject_of(decoded(recipe.settings.pixels))
-            return replace(entry, description=describe(subject, recipe))
+            return describe(subject_of(decoded(recipe.settings.pixels)), recipe)
         except UnreadablePicture as error:
             may_pass = _MAY_BE_LACK_OF_MEMORY.search(str(error))
-            return Failure(entry.location, str(error), None if may_pass else attempt)
+            return Problem(Cause.TRANSIENT if may_pass else Cause.DAMAGED, str(error))
         except RetrievalError as error:  # Too many triangles, which a reindex may change.
-            return Failure(entry.location, str(error))
+            return Problem(Cause.TRANSIENT, str(error))
         except Exception as error:  # Such as memory running out: one file does not stop the rest.
-            return Failure(entry.location, f"could not be described: {error!r}")
+            return Problem(Cause.TRANSIENT, f"could not be described: {error!r}")
 
     def _batches(self, readings: Iterable[Reading]) -> Iterator[list[Reading]]:
         batch: list[Reading] = []
         rows, held, begun = 0, 0, time.monotonic()
         for reading in readings:
             batch.append(reading)
-            self.plan.progress(1)
+            if reading.outcome:
+                self.plan.progress(1)
             if isinstance(reading.outcome, Entry) and reading.outcome.description:
                 rows += reading.outcome.description.row_count
+            elif reading.image:
+                rows += reading.image[1].row_count
             if isinstance(reading.task, Named):
                 held += reading.task.size
             is_full = len(batch) >= BATCH_FILES or rows >= BATCH_ROWS or held >= BATCH_BYTES
@@ -136,20 +206,40 @@ class Pipeline:
         if batch:
             yield batch
 
-    def _write(self, batch: list[Reading]) -> tuple[Counter[str], list[Failure]]:
+    def _write(self, batch: list[Reading]) -> tuple[Counter[str], list[Reading]]:
         files = [each.task.found.path for each in batch if isinstance(each.task, Task)]
         roots = self.plan.roots_above(files)
         for _ in range(_TRIES):
             entries = [each.outcome for each in batch if isinstance(each.outcome, Entry)]
             failures = [each.outcome for each in batch if isinstance(each.outcome, Failure)]
             recorded = failures if files else []  # Only a walk clears a failure from the record.
-            oldest = min((each.recipe for each in batch), key=lambda recipe: recipe.built_at)
+            images = dict(each.image for each in batch if each.image)
+            recipes = [each.recipe for each in batch] or [self.recipe]
+            oldest = min(recipes, key=lambda recipe: recipe.built_at)
             with self.database.connection() as connection:
                 try:
-                    return write_batch(connection, oldest, entries, recorded, roots), failures
+                    return write_batch(connection, oldest, entries, recorded, roots, images), batch
                 except DeadlockDetected:  # Two ingests met over a moved file.
                     continue
                 except Outdated:
                     self.recipe = load_recipe(connection, self.recipe)
-            batch = [self._read(each.task) for each in batch]
-        raise RetrievalError("other commands kept changing the collection; run the ingest again")
+            # Pieces are dropped. Their containers will miss them, and go round again.
+            batch = [self._read(each.task) for each in batch if each.task]
+        raise RetrievalError(_KEPT_CHANGING)
+
+    def _finish(self, container: Container) -> None:
+        """Store the rows of a file whose images are stored."""
+        entry, failure = container.outcome(self.plan.volume)
+        entries, failures = [entry] if entry else [], [failure] if failure else []
+        roots = self.plan.roots_above([container.task.found.path])
+        with self.database.connection() as connection:
+            self.recipe = load_recipe(connection, self.recipe)
+            try:
+                self.plan.count(write_batch(connection, self.recipe, entries, failures, roots))
+            except (DeadlockDetected, Outdated):
+                self._next_round.append(container.task)
+                return
+        self.plan.report.pictures += len(entry.parts) if entry else 0
+        if failure:
+            self.plan.fail(failure, is_partial=entry is not None)
+        self.plan.progress(1)

@@ -4,11 +4,10 @@ import logging
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 
 import PIL
@@ -18,8 +17,9 @@ from retrieval.errors import RetrievalError
 from retrieval.ingest.metadata_file import name_of_metadata, read_metadata
 from retrieval.ingest.mounts import listed_mount_points
 from retrieval.ingest.options import IngestOptions, IngestReport, Shard, checked_tags
-from retrieval.pictures.discovery import Found, Skipped, absolute, find_pictures
+from retrieval.pictures.discovery import Found, Skipped, absolute, find_files
 from retrieval.pictures.reading import inode_of
+from retrieval.pictures.sources.kinds import KINDS
 from retrieval.store.database import Database
 from retrieval.store.files.failures import (
     Failure,
@@ -45,6 +45,8 @@ class Task:
 
     found: Found
     tags: Metadata
+    is_container: bool
+    """Whether it is known to need reading a picture at a time."""
 
 
 def attempt_on(found: Found) -> str:
@@ -54,7 +56,7 @@ def attempt_on(found: Found) -> str:
 
 @cache
 def _decoders() -> str:
-    plugins = [name for name in ("pillow_heif", "pillow_jxl") if find_spec(name)]
+    plugins = [kind.library for kind in KINDS if kind.library and kind.is_installed]
     return ", ".join([f"retrieval {version('retrieval')}", f"Pillow {PIL.__version__}", *plugins])
 
 
@@ -66,10 +68,22 @@ class Work:
     def __init__(self, progress: Callable[[int], object]) -> None:
         self.report = IngestReport()
         self.progress = progress
+        self._on_record: set[Location] = set()
+        """The files that belong in `failures`."""
 
-    def fail(self, failure: Failure) -> None:
-        log.warning("Skipped %s: %s", failure.path, failure.reason)
-        self.report.failed[failure.path] = failure.reason
+    def count(self, outcomes: Mapping[str, int]) -> None:
+        for outcome, count in outcomes.items():
+            setattr(self.report, outcome, getattr(self.report, outcome) + count)
+
+    def fail(self, failure: Failure, is_partial: bool = False) -> None:
+        report = self.report
+        self._on_record.add(failure.location)
+        if failure.is_empty:
+            report.empty += 1
+            return
+        log.warning("Skipped %s%s: %s", "part of " * is_partial, failure.path, failure.reason)
+        (report.incomplete if is_partial else report.failed)[failure.path] = failure.reason
+        report.passed_over = dict(Counter(report.passed_over) + Counter(failure.kinds))
 
     def roots_above(self, files: Iterable[Path]) -> set[Location]:
         return set()
@@ -103,7 +117,7 @@ class Plan(Work):
         """Walk the paths, settling on the way all that needs no reading."""
         with database.connection() as connection:
             self._stored_roots = all_roots(connection)
-        found = find_pictures(self._paths, self._options.exclude)
+        found = find_files(self._paths, self._options.exclude)
         for chunk in chunks(found, _FILES_PER_LOOK_UP):
             yield from self._sort_out(database, chunk)
         self._apply_unused_rows(database)
@@ -124,9 +138,9 @@ class Plan(Work):
         past = [
             location
             for location in failure_locations(connection, ANYWHERE)
-            if (path := os.fsdecode(location)) not in self.report.failed
+            if location not in self._on_record
             and location in self._shard
-            and walked.intersection([Path(path), *Path(path).parents])
+            and walked.intersection([path := Path(os.fsdecode(location)), *path.parents])
         ]
         if past:
             delete_failures(connection, past)
@@ -164,15 +178,22 @@ class Plan(Work):
                 if len(location) > MAX_LOCATION:
                     self.fail(Failure(location, f"the path is over {MAX_LOCATION} bytes long"))
                 elif isinstance(found, Skipped):
-                    self.fail(skipped := Failure(location, found.reason))
+                    kinds = {found.kind.plural: 1} if found.kind else {}
+                    self.fail(skipped := Failure(location, found.reason, kinds=kinds))
                     failures += [skipped] if skipped != failure else []
-                elif row and _is_unchanged(found, row, alike[row.size, row.mtime_ns] > 1):
-                    unchanged.append(found.path)
-                    retagged |= _new_tags(row, tags[location])
-                elif failure and failure.attempt == attempt_on(found):
+                elif row and (row.size, row.mtime_ns) == (found.size, found.mtime_ns):
+                    is_settled = row.is_complete or _recurs(failure, found)
+                    if is_settled and _is_the_same(found, row, alike[row.size, row.mtime_ns] > 1):
+                        unchanged.append(found.path)
+                        retagged |= _new_tags(row, tags[location])
+                        if failure and not row.is_complete:
+                            self.fail(failure, is_partial=True)
+                    else:
+                        tasks.append(Task(found, tags[location], found.kind.is_container))
+                elif failure and _recurs(failure, found):
                     self.fail(failure)
                 else:
-                    tasks.append(Task(found, tags[location]))
+                    tasks.append(Task(found, tags[location], found.kind.is_container))
 
             # A folder may have become a mount point since its files were stored.
             roots = self.roots_above(unchanged) - self._stored_roots
@@ -213,14 +234,16 @@ def _folder_of(path: Path) -> Path:
     return path if os.path.isdir(path) else path.parent
 
 
-def _is_unchanged(found: Found, row: FileRow, has_twins: bool) -> bool:
-    """Whether a file need not be read. `has_twins` says that others have its size and time.
+def _recurs(failure: Failure | None, found: Found) -> bool:
+    return failure is not None and failure.attempt == attempt_on(found)
+
+
+def _is_the_same(found: Found, row: FileRow, has_twins: bool) -> bool:
+    """Whether a file with a row's size and time is that file. `has_twins`: others have them too.
 
     Twins, such as scans from one archive, can swap names unnoticed but for their inodes. Other
     files' inodes are ignored, since some file systems give out new ones at each mount.
     """
-    if (found.size, found.mtime_ns) != (row.size, row.mtime_ns):
-        return False
     try:
         return not has_twins or inode_of(found.path.stat()) == row.inode
     except OSError:

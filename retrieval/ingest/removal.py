@@ -1,6 +1,7 @@
 """Taking files out of a collection. Nothing here touches a picture on disk."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -27,16 +28,18 @@ from retrieval.store.files.locations import (
     named_or_under,
     of_image,
 )
+from retrieval.store.files.parts import delete_parts, files_with_more_than
 from retrieval.store.files.roots import Roots, drop_unused_roots
 from retrieval.store.files.rows import (
     FileRow,
     Metadata,
     add_tags,
+    count_images_only_in,
     delete_files,
     rows_of,
     rows_where,
 )
-from retrieval.store.images import delete_images, images_without_files
+from retrieval.store.images import delete_images, image_by_id, images_without_files
 from retrieval.store.recipe import load_recipe, sole_writer
 from retrieval.store.upkeep import build_deferred_indexes, tidy
 from retrieval.workers import chunks
@@ -49,6 +52,8 @@ class Removal:
     """What was taken out of the collection, or would be in a dry run."""
 
     paths: list[str] = field(default_factory=list)
+    thinned: list[str] = field(default_factory=list)
+    """The files that lost some of their pictures, and keep the others."""
     images: int = 0
     """The images that were left with no file, and so went too."""
     failures: int = 0
@@ -60,7 +65,10 @@ class Removal:
 def remove(
     database: Database, paths: Sequence[str | os.PathLike[str]], ids: Sequence[int], dry_run: bool
 ) -> Removal:
-    """Remove the files at or below `paths`, and every file of the images `ids`, for good."""
+    """Remove the files at or below `paths`, and the images `ids`, for good.
+
+    A file that holds other pictures besides those images keeps the others.
+    """
     with _removing(database, dry_run) as (connection, removal):
         rows: list[FileRow] = []
         failures: list[Location] = []
@@ -71,14 +79,19 @@ def remove(
             failures += failure_locations(connection, within)
             conditions.append(within)
         for image_id in ids:
-            if not (found_rows := list(rows_where(connection, of_image(image_id)))):
+            if not image_by_id(connection, image_id):
                 raise RetrievalError(f"--id {image_id}: no such image; nothing was removed")
-            rows += found_rows
             conditions.append(with_content_of(image_id))
+        thinned = files_with_more_than(connection, ids) - {row.location for row in rows}
+        for image_id in ids:
+            held = rows_where(connection, of_image(image_id))
+            rows += [row for row in held if row.location not in thinned]
         if not dry_run:
             for condition in conditions:
                 delete_former_files_where(connection, condition)
-        _forget(connection, rows, failures, removal, dry_run)
+            delete_parts(connection, list(thinned), ids)
+        _forget(connection, rows, failures, removal, dry_run, ids)
+        removal.thinned = sorted(map(os.fsdecode, thinned))
     return removal
 
 
@@ -162,8 +175,9 @@ def _hand_on_tags(connection: Connection, rows: list[FileRow]) -> None:
     tagged = list({row.image_id for row in rows if row.tags})
     inherited = {}
     for copies in rows_of(connection, tagged).values():
-        tags: list[Metadata] = []
+        tags_of: defaultdict[bytes, list[Metadata]] = defaultdict(list)
         for copy in copies:
+            tags = tags_of[copy.hash]
             if copy.location in leaving:
                 tags += [copy.tags] if copy.tags else []
             elif tags and not copy.tags:
@@ -177,11 +191,11 @@ def _forget(
     failures: list[Location],
     removal: Removal,
     dry_run: bool,
+    ids: Sequence[int] = (),
 ) -> None:
     leaving = {row.location for row in rows}
-    copies = rows_of(connection, list({row.image_id for row in rows})).values()
     removal.paths = [os.fsdecode(location) for location in sorted(leaving)]
-    removal.images = sum(all(row.location in leaving for row in each) for each in copies)
+    removal.images = len(set(ids)) + count_images_only_in(connection, list(leaving), ids)
     removal.failures = len(set(failures))
     if not dry_run:
         delete_files(connection, list(leaving))

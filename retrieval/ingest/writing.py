@@ -1,7 +1,7 @@
 """Storing a batch of files in one transaction, so that each image is there whole or not at all."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from psycopg import Connection
@@ -9,10 +9,18 @@ from psycopg import Connection
 from retrieval.ingest.describing import Description, write_descriptions
 from retrieval.ingest.origins import Origins
 from retrieval.store.files.failures import Failure, put_failures
-from retrieval.store.files.former_files import lock_former_files
+from retrieval.store.files.former_files import add_former_files, lock_former_files
 from retrieval.store.files.locations import Location
+from retrieval.store.files.parts import Part, put_parts
 from retrieval.store.files.roots import add_roots
-from retrieval.store.files.rows import FileRow, Metadata, drop_tags, put_files, rows_at
+from retrieval.store.files.rows import (
+    FileRow,
+    Metadata,
+    delete_files,
+    drop_tags,
+    put_files,
+    rows_at,
+)
 from retrieval.store.images import add_images, ids_of
 from retrieval.store.recipe import Recipe, shared_writer
 
@@ -31,6 +39,13 @@ class Entry:
     mtime_ns: int | None = None
     inode: int | None = None
     volume: int = 0
+    parts: Sequence[Part] = ()
+    """Its pictures, unless it is a plain picture file."""
+    is_complete: bool = True
+
+    @property
+    def image_hashes(self) -> list[bytes]:
+        return [part.hash for part in self.parts] or [self.hash]
 
 
 class Outdated(Exception):
@@ -43,20 +58,28 @@ def write_batch(
     entries: Sequence[Entry],
     failures: Sequence[Failure] = (),
     roots: Iterable[Location] = (),
+    images: Mapping[bytes, Description] | None = None,
 ) -> Counter[str]:
-    """Returns how many entries were added, copied, moved, replaced and unchanged."""
+    """Returns how many entries were added, copied, moved, replaced and unchanged.
+
+    `images` are from containers, whose own entries come in a later batch.
+    """
     with shared_writer(connection):
         if not recipe.is_current(connection):
             raise Outdated
         add_roots(connection, roots)
-        new_ids = _write_images(connection, entries)
-        outcomes = _write_files(connection, entries, new_ids)
+        new_ids = _write_images(connection, entries, images or {})
+        outcomes = _write_files(connection, entries, new_ids) if entries else Counter()
+        _drop_emptied(connection, [failure.location for failure in failures if failure.is_empty])
         put_failures(connection, failures)
     return outcomes
 
 
-def _write_images(connection: Connection, entries: Sequence[Entry]) -> set[int]:
+def _write_images(
+    connection: Connection, entries: Sequence[Entry], images: Mapping[bytes, Description]
+) -> set[int]:
     described = {entry.hash: entry.description for entry in entries if entry.description}
+    described.update(images)
     ids = add_images(connection, {hash: (d.width, d.height) for hash, d in described.items()})
     new = {ids[hash]: description for hash, description in described.items() if hash in ids}
     write_descriptions(connection, new)
@@ -66,29 +89,31 @@ def _write_images(connection: Connection, entries: Sequence[Entry]) -> set[int]:
 def _write_files(
     connection: Connection, entries: Sequence[Entry], new_ids: set[int]
 ) -> Counter[str]:
-    ids = ids_of(connection, [entry.hash for entry in entries])
-    if any(entry.hash not in ids for entry in entries):
+    hashes = {hash for entry in entries for hash in entry.image_hashes}
+    if len(ids := ids_of(connection, list(hashes))) < len(hashes):
         raise Outdated
+    first_ids = {entry.hash: ids[entry.image_hashes[0]] for entry in entries}
     locations = [entry.location for entry in entries]
     stored = rows_at(connection, locations)
-    if stored or not new_ids.issuperset(ids.values()):
+    if stored or not new_ids.issuperset(first_ids.values()):
         lock_former_files(connection)
         stored = rows_at(connection, locations)
-    origins = Origins(connection, ids, new_ids)
+    origins = Origins(connection, first_ids, new_ids)
 
     outcomes: Counter[str] = Counter()
     files = []
     for entry in entries:
-        image_id, before = ids[entry.hash], stored.get(entry.location)
-        facts = (entry.size, entry.mtime_ns, entry.inode, entry.tags, entry.volume)
+        image_id, before = first_ids[entry.hash], stored.get(entry.location)
+        facts = (entry.size, entry.mtime_ns, entry.inode, entry.tags, entry.volume, entry.hash)
         row, has_moved = FileRow(entry.location, image_id, *facts), False
-        if before and before.image_id == image_id:
+        if before and before.hash == entry.hash:
             row = replace(row, volume=before.volume)
         elif row.is_on_disk:
-            row, has_moved = origins.follow(row, entry.hash, before)
+            row, has_moved = origins.follow(row, before)
+        is_container = bool(entry.parts and entry.parts[0].position)
         if before:
-            outcome = "unchanged" if before.image_id == image_id else "replaced"
-        elif image_id in new_ids:
+            outcome = "unchanged" if before.hash == entry.hash else "replaced"
+        elif image_id in new_ids or (is_container and not origins.files_like(row)):
             outcome = "added"
         else:
             outcome = "moved" if has_moved else "copied"
@@ -97,5 +122,15 @@ def _write_files(
         files.append((row, entry.embedded))
     drop_tags(connection, origins.outdated_tags())
     put_files(connection, files)
+    for entry in entries:
+        if entry.parts:
+            put_parts(connection, entry.location, entry.hash, entry.parts, ids, entry.is_complete)
     origins.record()
     return outcomes
+
+
+def _drop_emptied(connection: Connection, locations: Sequence[Location]) -> None:
+    """Forget stored files whose last picture has been taken out, but not their tags."""
+    if emptied := rows_at(connection, locations):
+        add_former_files(connection, ((row, {}) for row in emptied.values()))
+        delete_files(connection, list(emptied))

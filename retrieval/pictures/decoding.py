@@ -146,7 +146,7 @@ def _decode_jxl(data: bytes, pixels: int | None) -> Picture:
 def _open_tiff(data: bytes) -> Image.Image:
     tags = _first_tiff_directory(data)
     if is_raw_tiff(tags):
-        raise UnreadablePicture(formats.RAW_REASON)
+        raise UnreadablePicture("a camera RAW file is read through its preview, and not as a TIFF")
     try:
         image: Image.Image = formats.open_picture(data)
     except SyntaxError:  # Pillow's word for a layout of samples that it has no mode for.

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from retrieval.errors import cause_of
-from retrieval.pictures import formats
+from retrieval.pictures.sources import kinds
+from retrieval.pictures.sources.kinds import Kind
 from retrieval.text import composed
 
 # What file servers, desktops and tools leave among photographs: thumbnails, bins and snapshots.
@@ -44,6 +45,7 @@ class Found:
     """Absolute, with symbolic links left as they were named."""
     size: int
     mtime_ns: int
+    kind: Kind
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +56,14 @@ class Skipped:
     reason: str
     is_special: bool = False
     """A pipe, socket or device, which may block or never end if it is read."""
+    kind: Kind | None = None
+
+
+def is_junk(member: str) -> bool:
+    """Whether a walk would leave out this path within an archive."""
+    names = member.split("/")
+    folders = ("/" + "/".join(names[:count]) for count in range(1, len(names)))
+    return any(map(_IS_JUNK, names)) or any(map(_IS_JUNK_PLACE, folders))
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:
@@ -61,18 +71,27 @@ def absolute(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100 (`resolve` would follow links)
 
 
-def find_pictures(
+def find_files(
     paths: Iterable[str | os.PathLike[str]], exclude: Iterable[str] = ()
 ) -> Iterator[Found | Skipped]:
-    """Yield each picture once: `paths` in the order given, and each folder sorted by name.
+    """Yield each file with pictures once: `paths` in order, and each folder sorted by name.
 
-    A file is taken for a picture by its suffix or its first bytes, or because it is named
-    outright. `exclude` holds shell patterns for a name (`*.gif`) or a path's end (`2019/raw`).
+    A file is taken by its suffix or its first bytes, as `kinds` has it. `exclude` holds shell
+    patterns for a name (`*.gif`) or a path's end (`2019/raw`).
     """
     roots = list(dict.fromkeys(map(absolute, paths)))
     walk = _Walk(roots, exclude)
     for root in roots:
         yield from walk.visit(root, root)
+
+
+def find_pictures(
+    paths: Iterable[str | os.PathLike[str]], exclude: Iterable[str] = ()
+) -> Iterator[Found | Skipped]:
+    """The same, but only the files that `decoding.decode` is for."""
+    for found in find_files(paths, exclude):
+        if isinstance(found, Skipped) or found.kind.reader == "still":
+            yield found
 
 
 class _Walk:
@@ -85,21 +104,18 @@ class _Walk:
         if self.excluded and any(map(Path(composed(os.fsencode(path))).match, self.excluded)):
             return
         is_named = path is root
-        suffix = path.suffix.lower()
         try:
             status = path.stat()
             if stat.S_ISDIR(status.st_mode):
                 if is_named or not _IS_JUNK_PLACE(path.as_posix()):
                     yield from self._enter(path, root)
             elif not stat.S_ISREG(status.st_mode):
-                if is_named or suffix in formats.PICTURE_SUFFIXES:
+                if is_named or kinds.kind_of(path.name):
                     yield Skipped(path, "not a regular file", is_special=True)
-            elif suffix in formats.RAW_SUFFIXES:
-                yield Skipped(path, formats.RAW_REASON)
-            elif suffix in formats.PICTURE_SUFFIXES or _starts_like_a_picture(path):
-                yield Found(path, status.st_size, status.st_mtime_ns)
-            elif suffix in formats.UNSUPPORTED_SUFFIXES:
-                yield Skipped(path, f"{suffix} pictures are not read; export it as JPEG or PNG")
+            elif (kind := _kind_of(path, is_named)) and kind.reader:
+                yield Found(path, status.st_size, status.st_mtime_ns, kind)
+            elif kind:
+                yield Skipped(path, kind.why_not_read, kind=kind)
             elif is_named:
                 yield Skipped(path, "not a picture in a known format")
         except OSError as error:
@@ -128,6 +144,10 @@ def _anchored(pattern: str) -> str:
     return pattern
 
 
-def _starts_like_a_picture(path: Path) -> bool:
+def _kind_of(path: Path, is_named: bool) -> Kind | None:
+    """A file whose suffix is that of a kind that is read is not opened."""
+    if (kind := kinds.kind_of(path.name)) and kind.reader:
+        return kind
     with path.open("rb", buffering=0) as file:
-        return formats.format_of(file.read(formats.HEADER_SIZE)) is not None
+        header = file.read(kinds.HEADER_SIZE)
+    return (kinds.kind_by_content if is_named else kinds.kind_of)(path.name, header)

@@ -24,8 +24,6 @@ UNSUPPORTED_SUFFIXES = frozenset(
     " .wmf .xcf".split()
 )
 
-RAW_REASON = "camera RAW is not read; export it as JPEG or TIFF"
-
 HEADER_SIZE = 32
 """Enough of a file's start for `format_of`."""
 

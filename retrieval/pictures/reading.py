@@ -48,6 +48,14 @@ def hash_of(content: bytes) -> bytes:
     return hashlib.sha256(content).digest()
 
 
+def hash_of_file(path: Path) -> bytes:
+    """The same for a regular file of any length."""
+    if not path.is_file():
+        raise OSError("it is not a regular file")
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
 def read_intact(locations: Iterable[bytes], hash: bytes) -> bytes | None:
     """The content with this hash, if a file at one of these paths still holds it."""
     for path in map(Path, map(os.fsdecode, locations)):

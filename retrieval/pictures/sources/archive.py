@@ -2,7 +2,6 @@
 
 import bz2
 import copy
-import fnmatch
 import gzip
 import io
 import lzma
@@ -15,12 +14,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import IO, Any, cast
 
-from retrieval.pictures.discovery import JUNK
+from retrieval.pictures.discovery import is_junk
 from retrieval.pictures.sources import kinds, limits
 from retrieval.pictures.sources.limits import Budget, check_count
 from retrieval.pictures.sources.records import Cause, Refused
 
-_IS_JUNK = re.compile("|".join(map(fnmatch.translate, JUNK)), re.IGNORECASE).match
 _DOCUMENT_THUMBNAIL = re.compile(r"(docProps|Thumbnails)/thumbnail\.\w+")
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
@@ -28,6 +26,7 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
+_LONGEST_PATH = 1000
 _ENCRYPTED_FLAG = 1
 _MOST_HEADER_BYTES = 16 << 20
 _CHUNK_BYTES = 16 << 10  # zipfile expands all the LZMA that it reads at once, up to 7,000 times.
@@ -64,7 +63,7 @@ def members(file: IO[bytes], budget: Budget) -> Iterator[Member]:
     seen: Counter[str] = Counter()
     for member in _tar_members(file, header, budget) if is_tar else _zip_members(file, budget):
         name = member.name.replace("\0", "").removeprefix("./")
-        if not name or any(map(_IS_JUNK, name.split("/"))) or _DOCUMENT_THUMBNAIL.fullmatch(name):
+        if not name or is_junk(name[-_LONGEST_PATH:]) or _DOCUMENT_THUMBNAIL.fullmatch(name):
             continue
         yield replace(member, name=_unique(name, seen))
 

@@ -51,6 +51,13 @@ def pictures_in(source: Source, name: str = "") -> Contents:
         yield from _pictures(file, name, Budget(size), depth=0)
 
 
+def only_picture(data: bytes, name: str = "") -> SourcePicture | Problem | None:
+    """A plain file's picture, or why the file cannot be read at all. None for a container."""
+    with closing(pictures_in(data, name)) as contents:
+        first = next(contents, None)
+    return None if first is None or first.position else first
+
+
 def picture_at(
     source: Source, position: Position, hash: bytes | None = None, name: str = ""
 ) -> SourcePicture:

@@ -33,6 +33,11 @@ class Kind:
         return self.reader is not None and self.is_installed
 
     @property
+    def is_container(self) -> bool:
+        """Whether every picture in such a file has a position."""
+        return self.reader in ("pdf", "archive", "video")
+
+    @property
     def why_not_read(self) -> str:
         if self.reader:
             return f"{self.plural} need the extra 'retrieval[{self.extra}]'"

@@ -1,5 +1,6 @@
 """What reading a file gives: its pictures, and the problems met on the way."""
 
+import errno
 import hashlib
 import io
 from collections.abc import Callable
@@ -16,6 +17,8 @@ from retrieval.pictures.embedded_metadata import embedded_metadata
 from retrieval.pictures.reading import MAX_FILE_BYTES, hash_of
 from retrieval.pictures.sources.kinds import Kind
 from retrieval.position import WHOLE_FILE, Position
+
+_OF_THE_SYSTEM = (errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.ENOTCONN)
 
 
 class Decoder(Protocol):
@@ -57,6 +60,8 @@ class Cause(StrEnum):
     PAST_LIMIT = "past a limit"
     MISSING_EXTRA = "missing extra"
     UNSUPPORTED = "unsupported"
+    TRANSIENT = "transient"
+    """It may not be the file's fault, so another try is worthwhile."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,9 +98,11 @@ def problem_of(error: Exception, position: Position = WHOLE_FILE) -> Problem:
     if isinstance(error, Refused):
         return Problem(error.cause, str(error), position)
     if isinstance(error, MemoryError):
-        return Problem(Cause.PAST_LIMIT, "there is not enough memory to read it", position)
+        return Problem(Cause.TRANSIENT, "there is not enough memory to read it", position)
     if isinstance(error, UnreadablePicture):
         return Problem(Cause.DAMAGED, str(error), position)
+    if isinstance(error, OSError) and error.errno in _OF_THE_SYSTEM:
+        return Problem(Cause.TRANSIENT, cause_of(error), position)
     detail = getattr(error, "strerror", None) or str(error) or type(error).__name__
     if isinstance(error, OSError):
         detail = cause_of(error)

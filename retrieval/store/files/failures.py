@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from psycopg import Connection, sql
+from psycopg.types.json import Jsonb
 
 from retrieval.store.files.locations import Location, readable
+from retrieval.store.statements import statement
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +17,10 @@ class Failure:
     reason: str
     attempt: str | None = None
     """What must change for another try to be worthwhile; None if it always is."""
+    kinds: dict[str, int] = field(default_factory=dict)
+    """How many files or members of each kind were passed over."""
+    is_empty: bool = False
+    """The file is sound, and holds no picture."""
 
     @property
     def path(self) -> str:
@@ -22,7 +28,9 @@ class Failure:
 
 
 def failures_at(connection: Connection, locations: Sequence[Location]) -> dict[Location, Failure]:
-    query = "SELECT location, reason, attempt FROM failures WHERE location = ANY(%b)"
+    query = (
+        "SELECT location, reason, attempt, kinds, is_empty FROM failures WHERE location = ANY(%b)"
+    )
     rows = connection.execute(query, [list(locations)], prepare=False)
     return {row[0]: Failure(*row) for row in rows}
 
@@ -35,12 +43,18 @@ def failure_locations(connection: Connection, condition: sql.Composable) -> list
 def put_failures(connection: Connection, failures: Sequence[Failure]) -> None:
     with connection.cursor() as cursor:
         cursor.executemany(
-            "INSERT INTO failures (location, path, reason, attempt) VALUES (%s, %s, %s, %s)"
-            " ON CONFLICT (location) DO UPDATE"
-            " SET reason = excluded.reason, attempt = excluded.attempt, failed_at = now()",
-            sorted(
-                (f.location, readable(f.location), readable(f.reason), f.attempt) for f in failures
-            ),
+            statement("queries/files/put_failure"),
+            [
+                (
+                    f.location,
+                    readable(f.location),
+                    readable(f.reason),
+                    f.attempt,
+                    Jsonb(f.kinds),
+                    f.is_empty,
+                )
+                for f in sorted(failures, key=lambda failure: failure.location)
+            ],
         )
 
 

@@ -32,7 +32,7 @@ def lock_former_files(connection: Connection) -> None:
 
 
 def add_former_files(connection: Connection, files: Iterable[tuple[FileRow, Metadata]]) -> None:
-    """Remember files whose images are still stored, each with the tags that stay on its path."""
+    """Remember files that are leaving, each with the tags that stay on its path."""
     with connection.cursor() as cursor:
         cursor.executemany(
             statement("queries/files/add_former_file"),

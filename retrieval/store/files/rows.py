@@ -32,13 +32,20 @@ class FileRow:
     tags: Metadata
     volume: int = 0
     """Shared by the files of a root that have been seen there together."""
+    hash: bytes = b""
+    """Of the whole file. `image_id` is only that of its first picture."""
+    is_complete: bool = True
 
     @property
     def is_on_disk(self) -> bool:
         return self.size is not None
 
 
-_SELECT_ROWS = "SELECT location, image_id, size, mtime_ns, inode, tags, volume FROM files"
+_SELECT_ROWS = (
+    "SELECT location, image_id, size, mtime_ns, inode, tags, volume, is_complete,"
+    " coalesce(file_hash, (SELECT hash FROM images WHERE id = image_id)) AS hash"
+    " FROM files WHERE part = 0"
+)
 
 
 def files_of(
@@ -69,14 +76,14 @@ def images_with_copies(connection: Connection) -> list[int]:
 
 
 def rows_at(connection: Connection, locations: Sequence[Location]) -> dict[Location, FileRow]:
-    rows = _rows(connection, "WHERE location = ANY(%b)", list(locations))
+    rows = _rows(connection, "location = ANY(%b)", list(locations))
     return {row.location: row for row in rows}
 
 
 def rows_of(connection: Connection, image_ids: Sequence[int]) -> dict[int, list[FileRow]]:
-    """Each image's files, oldest first."""
+    """The files whose first picture is each image, oldest first."""
     found: dict[int, list[FileRow]] = {image_id: [] for image_id in image_ids}
-    where = "WHERE image_id = ANY(%b::integer[]) ORDER BY added_at, location"
+    where = "image_id = ANY(%b::integer[]) ORDER BY added_at, location"
     for row in _rows(connection, where, list(found)):
         found[row.image_id].append(row)
     return found
@@ -84,7 +91,7 @@ def rows_of(connection: Connection, image_ids: Sequence[int]) -> dict[int, list[
 
 def rows_where(connection: Connection, condition: sql.Composable) -> Iterator[FileRow]:
     """The files that meet a condition, in order of location, fetched a page at a time."""
-    query = sql.SQL(_SELECT_ROWS + " WHERE location > {} AND ({}) ORDER BY location LIMIT 1000")
+    query = sql.SQL(_SELECT_ROWS + " AND location > {} AND ({}) ORDER BY location LIMIT 1000")
     last = b""
     with connection.cursor(row_factory=class_row(FileRow)) as cursor:
         while page := cursor.execute(query.format(last, condition), prepare=False).fetchall():
@@ -108,6 +115,8 @@ def put_files(connection: Connection, files: Sequence[tuple[FileRow, Metadata]])
             "embedded": [Jsonb(embedded) for _, embedded in files],
         },
     )
+    query = "DELETE FROM files WHERE location = ANY(%b) AND part > 0"
+    connection.execute(query, [[row.location for row, _ in files]], prepare=False)
 
 
 def add_tags(connection: Connection, tags: Mapping[Location, Metadata]) -> None:
@@ -137,7 +146,17 @@ def hand_on_replaced_tags(connection: Connection) -> None:
 def move_files(connection: Connection, old: Location, new: Location) -> int:
     """Rewrite the paths at or below one folder to lie at another, and count the files."""
     paths = {"old": old, "new": new, "old_path": readable(old), "new_path": readable(new)}
-    return connection.execute(statement("queries/files/move_files"), paths).rowcount
+    [(count,)] = connection.execute(statement("queries/files/move_files"), paths)
+    return count
+
+
+def count_images_only_in(
+    connection: Connection, locations: Sequence[Location], apart_from: Sequence[int]
+) -> int:
+    """The number of images, other than those named, that no other file holds."""
+    given = {"locations": list(locations), "named": list(apart_from)}
+    [(count,)] = connection.execute(statement("queries/files/count_images_only_in"), given)
+    return count
 
 
 def delete_files(connection: Connection, locations: Sequence[Location]) -> None:
@@ -149,4 +168,4 @@ def _rows(connection: Connection, where: str, values: list) -> list[FileRow]:
         return []
     with connection.cursor(row_factory=class_row(FileRow)) as cursor:
         # Never prepared: a plan made while the table was small would go on scanning it.
-        return cursor.execute(f"{_SELECT_ROWS} {where}", [values], prepare=False).fetchall()
+        return cursor.execute(f"{_SELECT_ROWS} AND {where}", [values], prepare=False).fetchall()

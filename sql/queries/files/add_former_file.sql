@@ -1,8 +1,6 @@
 -- Remember the tags of a content that is leaving a path.
 INSERT INTO former_files (hash, location, path, tags, tags_left, inode, volume)
-SELECT hash, %(location)b, %(path)s, %(tags)s, %(tags_left)s, %(inode)s, %(volume)s
-FROM images
-WHERE id = %(image_id)s
+VALUES (%(hash)b, %(location)b, %(path)s, %(tags)s, %(tags_left)s, %(inode)s, %(volume)s)
 ON CONFLICT (hash, location) DO UPDATE
 SET (tags, tags_left, inode, volume, left_at)
   = (excluded.tags, excluded.tags_left, excluded.inode, excluded.volume, now())

@@ -1,4 +1,5 @@
 -- Insert or replace a batch of files. A path keeps the tags that it had, under the new ones.
+-- Each is left with one picture and no position, until put_parts says otherwise.
 -- Arrays go in binary, since bytea as text depends on standard_conforming_strings.
 INSERT INTO files (location, path, image_id, size, mtime_ns, inode, volume, tags, embedded)
 SELECT *
@@ -14,4 +15,6 @@ SET image_id = excluded.image_id,
     volume   = excluded.volume,
     tags     = files.tags || excluded.tags,
     embedded = excluded.embedded,
-    former_image_id = coalesce(nullif(files.image_id, excluded.image_id), files.former_image_id)
+    (position, span, file_hash, is_raw, is_complete) = ('{}', NULL, NULL, false, true),
+    former_image_id = CASE WHEN files.image_id <> excluded.image_id OR files.file_hash IS NOT NULL
+                           THEN files.image_id ELSE files.former_image_id END

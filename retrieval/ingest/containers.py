@@ -1,0 +1,111 @@
+"""Taking in a file that holds several pictures, such as a PDF, an archive or a video.
+
+Its pictures pass through the pipeline one by one and are stored as images, while only their hashes
+and positions are kept here. The file's rows come last, in one transaction. So an ingest that is
+killed leaves the file as it was, and the next one skips the images that are there already.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+
+from retrieval.errors import cause_of
+from retrieval.ingest.planning import Task, attempt_on
+from retrieval.ingest.writing import Entry
+from retrieval.pictures.reading import hash_of_file, inode_of
+from retrieval.pictures.sources.contents import pictures_in
+from retrieval.pictures.sources.kinds import Kind, kind_of
+from retrieval.pictures.sources.records import Cause, Problem, SourcePicture
+from retrieval.store.database import Database
+from retrieval.store.files.failures import Failure
+from retrieval.store.files.locations import location_of
+from retrieval.store.files.parts import Part, parts_of_content
+
+_MOST_NAMED = 20
+
+
+class Problems:
+    """What could not be read in one file."""
+
+    def __init__(self, task: Task) -> None:
+        self._found = task.found
+        self._named: list[str] = []
+        self._count = 0
+        self._kinds: dict[str | None, Kind | None] = {}
+        self._may_pass = False
+
+    def add(self, problem: Problem) -> "Problems":
+        self._count += 1
+        self._named += [str(problem)] * (self._count <= _MOST_NAMED)
+        self._may_pass |= problem.cause == Cause.TRANSIENT
+        member = problem.position.member
+        kind = problem.kind or (kind_of(member) if member else self._found.kind)
+        self._kinds.setdefault(member, kind)
+        return self
+
+    def failure(self) -> Failure | None:
+        if not self._count:
+            return None
+        more = self._count - len(self._named)
+        return Failure(
+            location_of(self._found.path),
+            "; ".join([*self._named, f"and {more:,} more"] if more else self._named),
+            None if self._may_pass else attempt_on(self._found),
+            dict(Counter(kind.plural for kind in self._kinds.values() if kind)),
+        )
+
+
+class Container:
+    """A file on its way through the pipeline."""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.undescribed: dict[bytes, Problem] = {}
+        """By hash, the pictures that turned out to be unreadable."""
+        self._problems = Problems(task)
+        self._parts: list[Part] = []
+        self._hash, self._inode = b"", 0
+
+    def pictures(self, database: Database) -> Iterator[SourcePicture]:
+        """Read the file, and yield each distinct picture. A copy of a stored file yields none."""
+        seen = set()
+        try:
+            with closing(pictures_in(self.task.found.path)) as contents:
+                for found in contents:
+                    if isinstance(found, Problem):
+                        self._problems.add(found)
+                        continue
+                    if not seen and self._is_stored(database):
+                        return
+                    facts = (found.position, found.metadata(), found.span, found.is_raw)
+                    self._parts.append(Part(found.hash, *facts))
+                    if found.hash not in seen:
+                        seen.add(found.hash)
+                        yield found
+        except OSError as error:
+            self._problems.add(Problem(Cause.TRANSIENT, cause_of(error)))
+
+    def outcome(self, volume: int) -> tuple[Entry | None, Failure | None]:
+        """Once its pictures are described: the file to store, and what was wrong with it."""
+        found, parts = self.task.found, []
+        for part in self._parts:
+            if problem := self.undescribed.get(part.hash):
+                self._problems.add(replace(problem, position=part.position))
+            else:
+                parts.append(part)
+        location, failure = location_of(found.path), self._problems.failure()
+        if not parts:
+            empty = Failure(location, "it holds no pictures", attempt_on(found), is_empty=True)
+            return None, failure or empty
+        facts = (found.size, found.mtime_ns, self._inode, volume)
+        entry = Entry(location, self._hash, None, self.task.tags, {}, *facts, parts, not failure)
+        return entry, failure
+
+    def _is_stored(self, database: Database) -> bool:
+        """Identify the file, and take over the pictures of any stored file with the same bytes."""
+        path = self.task.found.path
+        self._hash, self._inode = hash_of_file(path), inode_of(path.stat())
+        with database.connection() as connection:
+            self._parts = parts_of_content(connection, self._hash)
+        return bool(self._parts)
