@@ -1,9 +1,11 @@
 """Files that hold several pictures are added, changed, moved and pruned as wholes."""
 
+import io
 import shutil
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from retrieval import Position
 from retrieval.ingest import containers, pipeline
@@ -65,7 +67,9 @@ def test_each_picture_is_stored_at_its_position_and_read_again(collection, shelf
     assert collection.status().failures == {}
     ids = {file.position: image.id for image in collection.images() for file in image.files}
     assert collection.original(ids[Position("1.jpg")]) == jpeg(1)
-    assert collection.original(ids[Position(page=2)]).startswith(b"\x89PNG")
+    assert Image.open(io.BytesIO(collection.original(ids[Position(page=2)]))).tobytes() == (
+        photo(4).tobytes()
+    )
     assert collection.reindex(detail="high").outdated == 0
 
     opened.clear()

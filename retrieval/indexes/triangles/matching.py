@@ -1,6 +1,5 @@
 """Finding the images that a view appears in: passes of probing, each followed by verification."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
