@@ -62,6 +62,8 @@ def compare(
 class _OnlyCandidate:
     """The look-alikes in a collection of one."""
 
+    depth = 1
+
     def adopt(self, source_id: int) -> None:
         pass
 

@@ -39,6 +39,9 @@ class CandidateSource(Protocol):
 
     def adopt(self, source_id: int) -> None: ...
 
+    @property
+    def depth(self) -> int: ...
+
     def gather(self, points: Points, votes: Scores, cheaply: bool = False) -> list[int]: ...
 
     def scores(self, matcher: Matcher) -> Scores: ...
@@ -52,7 +55,7 @@ def run_passes(matcher: Matcher, candidates: CandidateSource, query: Query) -> N
         if whole := [match for match in matcher.others if match.verdict.is_whole]:
             candidates.adopt(max(whole, key=lambda match: match.verdict.strength).id)
         likeliest = candidates.gather(matcher.constellation.points, matcher.votes)
-        _direct_pass(matcher, matcher.sighting, likeliest, SECOND_STAGE.matched)
+        _direct_pass(matcher, matcher.sighting, likeliest, candidates.depth)
         if not matcher.is_settled:
             _negative_pass(matcher, candidates)
         if query.picture and not is_pattern(matcher.constellation.points):

@@ -17,6 +17,7 @@ from retrieval.indexes.index import LookAlikes
 from retrieval.indexes.query import Query, Search
 from retrieval.indexes.registry import indexes_of
 from retrieval.indexes.triangles.matching import Matcher, match_each
+from retrieval.store.images import estimated_images
 from retrieval.triangles.indexing import Constellation
 
 
@@ -26,7 +27,9 @@ class SecondStageOptions(NamedTuple):
     shortlist: int = 60
     """The keys that each probe for look-alikes keeps, or `top` if that is more."""
     matched: int = 40
-    """The candidates that are matched directly with the query as it is."""
+    """The candidates that are matched directly with the query, in up to a thousand images."""
+    matched_growth: float = 0.3
+    """In more, it grows with their number to this power, as more of them look alike by chance."""
     matched_again: int = 8
     """The same number for each later view, and for ranking the rest once a source is known."""
     vote_weight: float = 1.0
@@ -55,6 +58,13 @@ class Candidates:
     def __init__(self, search: Search) -> None:
         self.search = search
         self.likeness: Scores = {}
+
+    @property
+    def depth(self) -> int:
+        """How many of them are worth matching directly with the query as it is."""
+        allowed = self.search.allowed
+        images = estimated_images(self.search.connection) if allowed is None else len(allowed)
+        return round(SECOND_STAGE.matched * max(images / 1000, 1) ** SECOND_STAGE.matched_growth)
 
     def adopt(self, source_id: int) -> None:
         """Let an image that is proved to show the whole query stand in for it before a model."""

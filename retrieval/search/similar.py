@@ -24,7 +24,7 @@ def rank(search: Search) -> list[Hit]:
         matcher = new_matcher(search, query, own_id)
         matcher.vote()
         likeliest = candidates.gather(query.points, matcher.votes)
-        matcher.match_directly(matcher.sighting, likeliest[: SECOND_STAGE.matched])
+        matcher.match_directly(matcher.sighting, likeliest[: candidates.depth])
         proved = {id for id, score in matcher.direct.items() if score >= SECOND_STAGE.direct_proof}
         others = {id: score for id, score in matcher.direct.items() if id != own_id}
         if others and (best := ranked(others)[0]) in proved:
