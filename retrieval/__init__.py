@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from retrieval.collection import Collection
     from retrieval.comparing import compare, draw_comparison
-    from retrieval.duplicates.groups import Group, Member, Pair
+    from retrieval.duplicates.coverage import Coverage, Subset
+    from retrieval.duplicates.groups import Group, Member, Pair, Verdict
     from retrieval.duplicates.listing import Groups
     from retrieval.errors import BadQuery, NotFound, Offline, RetrievalError, UnreadablePicture
     from retrieval.evaluation.evaluating import Evaluation, evaluate
@@ -34,6 +35,7 @@ __all__ = [
     "Collection",
     "CollectionStatus",
     "Comparison",
+    "Coverage",
     "Detail",
     "Distribution",
     "Evaluation",
@@ -54,8 +56,10 @@ __all__ = [
     "Result",
     "RetrievalError",
     "Status",
+    "Subset",
     "Suggestion",
     "UnreadablePicture",
+    "Verdict",
     "compare",
     "draw_comparison",
     "evaluate",
@@ -66,7 +70,8 @@ __all__ = [
 _MODULES = {
     "collection": "Collection",
     "comparing": "compare draw_comparison",
-    "duplicates.groups": "Group Member Pair",
+    "duplicates.coverage": "Coverage Subset",
+    "duplicates.groups": "Group Member Pair Verdict",
     "duplicates.listing": "Groups",
     "errors": "BadQuery NotFound Offline RetrievalError UnreadablePicture",
     "evaluation.evaluating": "Evaluation evaluate",

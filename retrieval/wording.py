@@ -63,6 +63,15 @@ def link(evidence: Evidence, identical: bool, cloned: object) -> str:
     return (IDENTICAL if identical else RELATIONS[evidence.relation]).link
 
 
+def heading(number: int | None, files: int, has_best: bool, reason: str) -> str:
+    """What stands above a group of duplicates."""
+    if not number:
+        return "A shared part"
+    if has_best:
+        return f"Group {number}: {files} files ({reason})"
+    return f"Group {number}: {files} related files" + f" (no best: {reason})" * bool(reason)
+
+
 def verdict(evidence: Evidence | None) -> str:
     return RELATIONS[evidence.relation].sentence if evidence else UNVERIFIED
 

@@ -22,7 +22,8 @@ def photo(seed, width=280, height=210):
 
 
 def resized(pixels, scale):
-    return cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    size = round(scale * pixels.shape[1]), round(scale * pixels.shape[0])
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
 
 
 def pasted(part, host, x, y):

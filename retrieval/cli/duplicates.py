@@ -23,18 +23,24 @@ from retrieval.cli.output import (
     print_json,
     print_line,
     print_paths,
+    print_records,
     print_table,
     progress_bar,
 )
 from retrieval.cli.search import HtmlOption
-from retrieval.results import EVIDENCE_COLUMNS
+from retrieval.errors import RetrievalError
+from retrieval.results import EVIDENCE_COLUMNS, LAST_COLUMNS
 from retrieval.settings import Relation
 
 if TYPE_CHECKING:
     from retrieval import Group, Member, Pair
     from retrieval.collection import Collection
 
-_CSV_COLUMNS = ("group", "a", "b", "identical", *EVIDENCE_COLUMNS, "region")
+_CSV_COLUMNS = (
+    "group", "a", "b", "identical", *EVIDENCE_COLUMNS, "region",
+    "best", "a_verdict", "a_reason", "b_verdict", "b_reason", *LAST_COLUMNS,
+)  # fmt: skip
+_DISCARD_COLUMNS = "size", "reason", "path", "kept"
 
 
 def register(app: typer.Typer) -> None:
@@ -69,6 +75,13 @@ def duplicates(
     dismissed: Annotated[
         bool, typer.Option("--dismissed", help="List the dismissed pairs in place of the others.")
     ] = False,
+    discard: Annotated[
+        bool, typer.Option("--discard", help="List only the files that can go with nothing lost.")
+    ] = False,
+    prefer: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FOLDER", help="Among equal copies, keep the one in this folder."),
+    ] = None,
     html: HtmlOption = None,
     jobs: JobsOption = None,
     format: FormatOption = Format.TABLE,
@@ -77,10 +90,11 @@ def duplicates(
 ) -> None:
     """Find every copy, crop and shared part in the collection, and group them.
 
-    No picture is read or changed. A later run searches only for the new images.
+    No file is changed or deleted. A later run searches only for the new images.
 
     \b
     retrieval duplicates
+    retrieval duplicates --discard --prefer ~/Pictures
     retrieval duplicates --where split=train --against split=test --format csv
     retrieval duplicates --within --under figures/
     """
@@ -91,14 +105,26 @@ def duplicates(
         "against_under": against_under,
         "within": within,
     }
+    if discard and (within or dismissed):
+        raise RetrievalError("--discard lists spare copies, so it takes no --within or --dismissed")
     with open_collection(db, collection) as pictures:
         if not stored:
-            _search(pictures, scope, jobs)
-        groups = pictures.duplicates(relations=relation or (), dismissed=dismissed, **scope)
-        _print(groups, format)
+            _search(pictures, scope, prefer or [], jobs)
+        groups = pictures.duplicates(
+            relations=relation or (), dismissed=dismissed, prefer=prefer or [], **scope
+        )
+        if discard:
+            spares = list(pictures.discards(groups))
+            _print_spares(spares, format)
+        else:
+            _print(groups, format)
+        for sentence in groups.coverage().sentences():
+            note(sentence)
         if html:
             pictures.report_duplicates(groups, html)
             note(f"Wrote {html}")
+    if discard and not spares:
+        raise typer.Exit(NOTHING_FOUND)
     if not groups:
         note("Found no cloned areas." if within else "Found no pairs.")
         raise typer.Exit(NOTHING_FOUND)
@@ -121,10 +147,19 @@ def dismiss(
     note("The pair will be listed again." if undo else "Dismissed the pair.")
 
 
-def _search(pictures: "Collection", scope: dict[str, Any], jobs: int | None) -> None:
+def _search(
+    pictures: "Collection", scope: dict[str, Any], prefer: list[str], jobs: int | None
+) -> None:
     with progress_bar("Searching", lambda: pictures.unsearched(**scope)) as advance:
-        searches = pictures.find_duplicates(jobs=jobs, progress=advance, **scope)
+        searches = pictures.find_duplicates(prefer=prefer, jobs=jobs, progress=advance, **scope)
     note(f"Searched for {counted(searches, 'image')}.")
+
+
+def _print_spares(spares: list["Member"], format: Format) -> None:
+    if spares or format == Format.CSV:
+        print_records(format, _DISCARD_COLUMNS, (file.to_dict() for file in spares))
+    room = sum(file.size or 0 for file in spares)
+    note(f"{counted(len(spares), 'file')} can go, taking {room / 1e6:,.1f} MB. None was deleted.")
 
 
 def _print(groups: Iterable["Group"], format: Format) -> None:
@@ -153,17 +188,18 @@ def _print_group(group: "Group") -> None:
     words: dict[Member, str] = {}
     for pair in sorted(group.pairs, key=lambda pair: min(places[pair.a], places[pair.b])):
         earlier, later = sorted((pair.a, pair.b), key=places.__getitem__)
-        words.setdefault(later, f"{_relation(pair, later)} {places[earlier]}")
+        words.setdefault(later, _relation(pair, later, places[earlier]))
         if places[earlier] > 1:
-            words.setdefault(earlier, f"{_relation(pair, earlier)} {places[later]}")
-    print_line(f"Group {group.number}: {len(places)} files" if group.number else "A shared part")
+            words.setdefault(earlier, _relation(pair, earlier, places[later]))
+    print_line(wording.heading(group.number, len(places), bool(group.best), group.reason))
     print_table(
         (),
         (
             (
                 place,
                 f"{file.width}×{file.height}",
-                words.get(file, "best" * bool(group.number)),
+                *[file.verdict] * bool(group.number),
+                _explained(file, words.get(file, "")),
                 file.path,
             )
             for file, place in places.items()
@@ -171,9 +207,15 @@ def _print_group(group: "Group") -> None:
     )
 
 
-def _relation(pair: "Pair", subject: "Member") -> str:
+def _explained(file: "Member", relation: str) -> str:
+    is_news = file.reason not in ("", "identical") and file.verdict != "best"
+    return f"{relation} ({file.reason})".strip() if is_news else relation
+
+
+def _relation(pair: "Pair", subject: "Member", place: int) -> str:
     words = wording.IDENTICAL if pair.identical else wording.RELATIONS[pair.evidence.relation]
-    return words.forward if subject == pair.a else words.backward
+    changes = f": {','.join(pair.evidence.changes)}" if pair.evidence.changes else ""
+    return f"{words.forward if subject == pair.a else words.backward} {place}{changes}"
 
 
 def _print_clones(group: "Group") -> None:

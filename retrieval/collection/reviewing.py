@@ -1,17 +1,18 @@
 """Finding the duplicates in a collection, and going through them."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from retrieval.arguments import AnyPath, Progress, Where, conditions, public, search_options
 from retrieval.collection.base import Base
-from retrieval.errors import NotFound
+from retrieval.errors import NotFound, RetrievalError
 from retrieval.results import Evidence
 
 if TYPE_CHECKING:
-    from retrieval.duplicates.groups import Group
+    from retrieval.duplicates.coverage import Coverage
+    from retrieval.duplicates.groups import Group, Member
     from retrieval.duplicates.listing import Groups
     from retrieval.duplicates.scope import Scope
 
@@ -26,18 +27,21 @@ class Reviewing(Base):
         against: Where = None,
         against_under: AnyPath | None = None,
         within: bool = False,
+        prefer: AnyPath | Iterable[AnyPath] = (),
         jobs: int | None = None,
         progress: Progress | None = None,
     ) -> int:
         """Add the pairs of the images not yet searched for to `matches`, and count the searches.
 
         `where` and `under` choose files, and `against` and `against_under` those to pair them
-        with. `within` looks for areas that are cloned inside one image instead.
+        with. `within` looks for areas that are cloned inside one image instead. It also
+        compares the pixels of pairs that were left unchecked, and stores the verdicts for SQL,
+        with ties settled for the folders in `prefer`.
         """
         from retrieval.duplicates.finding import find_duplicates
 
         scope = _scope(where, under, against, against_under, within)
-        return find_duplicates(self.database.existing(), scope, jobs, progress)
+        return find_duplicates(self.database.existing(), scope, _folders(prefer), jobs, progress)
 
     @public
     def unsearched(
@@ -66,13 +70,47 @@ class Reviewing(Base):
         within: bool = False,
         relations: str | Iterable[str] = (),
         dismissed: bool = False,
+        prefer: AnyPath | Iterable[AnyPath] = (),
     ) -> "Groups":
-        """The groups that identical files and the pairs found so far make. It only reads."""
+        """The groups that identical files and the pairs found so far make. It only reads.
+
+        Among equal copies, one in a folder of `prefer` is the best.
+        """
         from retrieval.duplicates.listing import Groups
 
         scope = _scope(where, under, against, against_under, within)
         wanted = search_options({"relations": relations}).relations
-        return Groups(self.database.existing(), scope, wanted, dismissed)
+        return Groups(self.database.existing(), scope, wanted, dismissed, _folders(prefer))
+
+    @public
+    def discards(self, groups: "Iterable[Group]") -> "Iterator[Member]":
+        """Those groups' files that can go with nothing lost. It deletes none.
+
+        Each, and the file that is `kept` in its place, is read again just before it is given.
+        """
+        from retrieval.duplicates.discarding import discards
+
+        return discards(self.database.existing(), groups)
+
+    @public
+    def coverage(
+        self,
+        *,
+        where: Where = None,
+        under: AnyPath | None = None,
+        against: Where = None,
+        against_under: AnyPath | None = None,
+        within: bool = False,
+    ) -> "Coverage":
+        """Which images and pairs `find_duplicates` has checked, and what a listing leaves out."""
+        from retrieval.duplicates.coverage import coverage_of
+        from retrieval.store.recipe import load_recipe
+
+        scope = _scope(where, under, against, against_under, within)
+        with self.database.existing().connection() as connection:
+            load_recipe(connection)
+            scope.require_files(connection)
+            return coverage_of(connection, scope)
 
     @public
     def evidence(self, a_id: int, b_id: int) -> Evidence:
@@ -100,6 +138,17 @@ class Reviewing(Base):
         from retrieval.viewing.reports import write_duplicates_report
 
         write_duplicates_report(Path(file), self.database.existing(), groups)
+
+
+def _folders(given: AnyPath | Iterable[AnyPath]) -> list[Path]:
+    """A mistyped folder must not change which file is spare without a word."""
+    from retrieval.pictures.discovery import absolute
+
+    names = [given] if isinstance(given, str | os.PathLike) else list(given)
+    for name in names:
+        if not os.path.isdir(name):
+            raise RetrievalError(f"--prefer needs a folder, and {os.fspath(name)!r} is none")
+    return list(map(absolute, names))
 
 
 def _scope(

@@ -1,1 +1,1 @@
-"""Every reuse in a collection, found from stored data alone."""
+"""Every reuse in a collection: found by stored keypoints, and settled by the files' pixels."""

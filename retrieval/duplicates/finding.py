@@ -1,13 +1,17 @@
 """Looking for each waiting image, and writing what is found a batch at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from math import prod
+from pathlib import Path
 
 from psycopg import Connection, errors
 
 from retrieval.duplicates.clones import find_clones
+from retrieval.duplicates.comparing import recompared
 from retrieval.duplicates.ledger import Ledger
+from retrieval.duplicates.listing import record_verdicts
 from retrieval.duplicates.pairing import find_partners
 from retrieval.duplicates.scope import Scope, Sweep
 from retrieval.errors import RetrievalError
@@ -16,7 +20,15 @@ from retrieval.indexes.triangles.reading import read_views
 from retrieval.store.database import Database
 from retrieval.store.files.filters import allowed_images
 from retrieval.store.images import sizes_of
-from retrieval.store.pairs.matches import Link, Match, add_matches, read_links
+from retrieval.store.pairs.matches import (
+    Link,
+    Match,
+    MatchKey,
+    add_matches,
+    read_links,
+    replace_pairs,
+    unchecked_pairs,
+)
 from retrieval.store.pairs.searches import (
     Waiting,
     count_waiting,
@@ -31,6 +43,7 @@ from retrieval.store.upkeep import ensure_indexes
 from retrieval.workers import chunks, one_thread_per_call, ordered_map, worker_count
 
 _BATCH = 100  # searches to a transaction
+_PAIRS_AT_ONCE = 20  # that a thread checks again
 
 
 @dataclass
@@ -39,10 +52,15 @@ class _Outcome:
     """The image, and those copies of it that need no search of their own."""
     searched: bool = False
     matches: list[Match] = field(default_factory=list)
+    is_unchecked: bool = False
 
 
 def find_duplicates(
-    database: Database, scope: Scope, jobs: int | None, progress: Callable[[int], object] | None
+    database: Database,
+    scope: Scope,
+    prefer: Sequence[Path],
+    jobs: int | None,
+    progress: Callable[[int], object] | None,
 ) -> int:
     """Bring `matches` up to date for a scope, and return the number of searches that it took."""
     threads = worker_count(jobs)
@@ -53,6 +71,8 @@ def find_duplicates(
         ensure_indexes(connection)
         if not _enlist(connection, scope):
             return 0
+        if not scope.within:
+            _check_stored_pairs(database, connection, scope, threads)
         searches = 0
         for sweep in scope.sweeps:
             sweeper = _Sweeper(database, connection, recipe, sweep)
@@ -64,8 +84,27 @@ def find_duplicates(
                     if progress:
                         progress(len(batch))
             if searches:
+                sweeper.link_best_copies()
                 sweeper.mend()
+    if not scope.within:
+        record_verdicts(database, prefer)
     return searches
+
+
+def _check_stored_pairs(
+    database: Database, connection: Connection, scope: Scope, threads: int
+) -> None:
+    """Compare the pixels of pairs that were found while a file could not be read."""
+
+    def check(keys: list[MatchKey]) -> list[tuple[MatchKey, list[Match]]]:
+        with database.connection() as own, snapshot(own):
+            return list(recompared(own, keys))
+
+    pages = chunks(unchecked_pairs(connection, scope.ours, scope.theirs), _PAIRS_AT_ONCE)
+    with closing(ordered_map(check, pages, threads, threads)) as outcomes:
+        for pairs in filter(None, outcomes):
+            with shared_writer(connection):
+                replace_pairs(connection, pairs)
 
 
 def count_unsearched(database: Database, scope: Scope) -> int:
@@ -78,20 +117,20 @@ def _count_waiting(connection: Connection, scope: Scope) -> int:
     return sum(count_waiting(connection, sweep.name, sweep.ours) for sweep in scope.sweeps)
 
 
-def _enlist(connection: Connection, scope: Scope) -> int:
-    """The number of images that are waiting. With none, a role that cannot write is no fault."""
-    count = _count_waiting(connection, scope)
+def _enlist(connection: Connection, scope: Scope) -> bool:
+    """False for a role that cannot write, which is no fault if no image is waiting."""
     try:
         with shared_writer(connection):
             for sweep in scope.sweeps:
                 enlist(connection, sweep.name, sweep.ours)
     except (errors.InsufficientPrivilege, errors.ReadOnlySqlTransaction) as error:
-        if count:
+        if _count_waiting(connection, scope):
             raise RetrievalError(
                 "there are images to search for, and this role cannot store matches; "
                 "--stored lists what has been found so far"
             ) from error
-    return count
+        return False
+    return True
 
 
 class _Sweeper:
@@ -106,6 +145,7 @@ class _Sweeper:
         )
         self.allowed: Allowed | None = None
         self.ledger = Ledger([])
+        self.linked: set[int] = set()
         if sweep.theirs is not None:
             with snapshot(connection):
                 ids = allowed_images(connection, sweep.theirs)
@@ -124,15 +164,30 @@ class _Sweeper:
                 return _Outcome([id])
             if self.sweep.theirs is None:
                 return _Outcome([id], True, find_clones(id, view, self.recipe))
-            matches = find_partners(connection, self.recipe, image, view, self.allowed, self.ledger)
+            matches, is_unchecked = find_partners(
+                connection, self.recipe, image, view, self.allowed, self.ledger
+            )
         covered = self.ledger.record([Link.of(m) for m in matches if m.key.image_id == id])
-        return _Outcome([id, *covered], True, matches)
+        return _Outcome([id, *covered], True, matches, is_unchecked)
 
     def write(self, batch: list[_Outcome]) -> None:
         with shared_writer(self.connection):
             self._require_same_index(self.connection)
             add_matches(self.connection, [match for each in batch for match in each.matches])
-            mark_done(self.connection, self.sweep.name, [id for each in batch for id in each.done])
+            done = [id for each in batch for id in each.done]
+            unchecked = [each.done[0] for each in batch if each.is_unchecked]
+            mark_done(self.connection, self.sweep.name, done, unchecked)
+        self.linked.update(each.done[0] for each in batch if each.matches)
+
+    def link_best_copies(self) -> None:
+        """Only a direct pair makes a copy spare, so each large group's likeliest best gets all."""
+        if self.sweep.ours != self.sweep.theirs:
+            return
+        for contenders in self.ledger.contenders(self.linked):
+            if sizes := sizes_of(self.connection, contenders):
+                best = max(sorted(sizes), key=lambda id: prod(sizes[id]))
+                self.ledger.lift_bounds(best)
+                self.write([self.search(Waiting(best, thorough=False))])
 
     def _require_same_index(self, connection: Connection) -> None:
         if not self.recipe.is_current(connection):

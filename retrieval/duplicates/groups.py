@@ -1,9 +1,23 @@
 """What `duplicates` lists. `to_dict` gives the JSON of the command line."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any
 
 from retrieval.results import Evidence, Pictured
+
+
+class Verdict(StrEnum):
+    """What to do with a file."""
+
+    BEST = "best"
+    """It holds the most of its group's picture."""
+    SPARE = "spare"
+    """It is the same as a file that stays, and has nothing that this one lacks."""
+    KEEP = "keep"
+    """It is not shown to be spare."""
+    LINK = "link"
+    """It is another path to a file, and no copy."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +31,11 @@ class Member:
     size: int | None
     """In bytes. None if the picture was added under a name."""
     metadata: dict[str, Any] = field(compare=False)
+    verdict: Verdict = field(default=Verdict.KEEP, compare=False)
+    reason: str = field(default="", compare=False)
+    """Why, in a few words. It may be empty for a file to keep."""
+    kept: str | None = field(default=None, compare=False)
+    """For a spare file, the path of the one that stays in its place."""
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -33,6 +52,8 @@ class Pair(Pictured):
     """With `a` as the query."""
     region: list[float] | None = None
     """For a cloned area, x, y, width and height of the place that `evidence` maps to another."""
+    best: str | None = None
+    """The path of the group's best file, if one can be named."""
 
     @property
     def identical(self) -> bool:
@@ -43,22 +64,30 @@ class Pair(Pictured):
         head = {"a": self.a.path, "b": self.b.path, "group": self.group}
         ids = {"a_id": self.a.id, "b_id": self.b.id, "identical": self.identical}
         region = {"region": self.region} if self.region else {}
-        return head | ids | region | self.evidence.to_dict()
+        verdicts = {"best": self.best, "a_verdict": self.a.verdict, "a_reason": self.a.reason}
+        verdicts |= {"b_verdict": self.b.verdict, "b_reason": self.b.reason}
+        return head | ids | region | self.evidence.to_dict() | verdicts
 
 
 @dataclass(frozen=True)
 class Group(Pictured):
-    """Files that come from one picture, or else a lone pair that shares a small part."""
+    """Files that pairs connect, or else a lone pair that shares a small part."""
 
     number: int | None
     """From 1 for the largest group. None for a lone pair."""
     members: list[Member]
-    """The best original first."""
+    """The best first, or else the likeliest to be."""
     pairs: list[Pair]
+    best: Member | None = None
+    """The file that holds the most. None if that cannot be told, or the files are only related."""
+    reason: str = ""
+    """Why it is the best, or why none is."""
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "group": self.number,
+            "best": self.best.path if self.best else None,
+            "reason": self.reason,
             "members": [member.to_dict() for member in self.members],
             "pairs": [pair.to_dict() for pair in self.pairs],
         }

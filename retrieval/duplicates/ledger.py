@@ -6,7 +6,7 @@ from threading import Lock
 
 from retrieval.duplicates.linking import UnionFind, is_firm
 from retrieval.settings import Relation
-from retrieval.store.pairs.matches import Link
+from retrieval.store.pairs.matches import Link, Standing
 
 SMALL_GROUP = 20  # images; up to here, every pair in a group is verified
 LINKS_TO_A_LARGE_GROUP = 2
@@ -21,6 +21,9 @@ class Ledger:
         self._groups = UnionFind()
         self._shared_parts: Counter[int] = Counter()
         self._covered: set[int] = set()
+        self._winners: set[int] = set()
+        self._losers: set[int] = set()
+        self._unbounded: set[int] = set()
         self._lock = Lock()
         for link in links:
             self._add(link)
@@ -36,7 +39,9 @@ class Ledger:
                 continue
             taken[group] += 1
             if other not in known and (
-                size <= SMALL_GROUP or taken[group] <= LINKS_TO_A_LARGE_GROUP
+                size <= SMALL_GROUP
+                or taken[group] <= LINKS_TO_A_LARGE_GROUP
+                or image_id in self._unbounded
             ):
                 yield other
 
@@ -58,7 +63,20 @@ class Ledger:
         return covered
 
     def is_covered(self, image_id: int) -> bool:
-        return image_id in self._covered
+        return image_id in self._covered and image_id not in self._unbounded
+
+    def contenders(self, touched: Iterable[int]) -> list[list[int]]:
+        """For each large group with one of these images, the unbeaten ones that beat a copy."""
+        groups = {self._groups.find(id) for id in touched if self._groups.size(id) > SMALL_GROUP}
+        found: defaultdict[int, list[int]] = defaultdict(list)
+        for id in sorted(self._winners - self._losers):
+            if (group := self._groups.find(id)) in groups:
+                found[group].append(id)
+        return list(found.values())
+
+    def lift_bounds(self, image_id: int) -> None:
+        """Let an image's next search verify every member of its group."""
+        self._unbounded.add(image_id)
 
     def _add(self, link: Link) -> None:
         a, b, _ = link.key
@@ -66,6 +84,10 @@ class Ledger:
             return
         self.partners[a].add(b)
         self.partners[b].add(a)
+        if link.relation == Relation.SAME and link.standing in (Standing.BETTER, Standing.WORSE):
+            winner, loser = (a, b) if link.standing == Standing.BETTER else (b, a)
+            self._winners.add(winner)
+            self._losers.add(loser)
         if link.relation == Relation.SHARED_PART:
             self._shared_parts.update((a, b))
         if is_firm(link) and not link.dismissed:

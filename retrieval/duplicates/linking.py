@@ -36,7 +36,7 @@ class UnionFind:
 
 def is_firm(link: Link) -> bool:
     """Whether what the two have in common is too large to be a mark that was put on both."""
-    if link.relation == Relation.SAME:
+    if link.relation in (Relation.SAME, Relation.VARIANT):
         return True
     is_large = min(link.query_coverage, link.image_coverage) >= LARGE_PART
     return is_large and (link.relation != Relation.SHARED_PART or link.sim >= LARGE_OVERLAP_SIM)

@@ -1,17 +1,18 @@
-"""From pairs of images to pairs of files, and which file is the best original."""
+"""From pairs of images to pairs of files."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from psycopg import Connection
 
-from retrieval.duplicates.groups import Member, Pair
+from retrieval.duplicates.disk import OnDisk, on_disk
+from retrieval.duplicates.groups import Member
 from retrieval.duplicates.scope import Scope
-from retrieval.settings import Relation
-from retrieval.store.files.filters import Filter
 from retrieval.store.files.rows import files_of
 from retrieval.store.images import sizes_of
 from retrieval.store.pairs.dismissals import dismissed_copies
 from retrieval.store.pairs.matches import MatchKey
+from retrieval.store.pairs.verdicts import Holding, holdings_of
 
 
 class Files:
@@ -19,23 +20,69 @@ class Files:
 
     def __init__(self, connection: Connection, image_ids: Sequence[int], scope: Scope) -> None:
         sizes = sizes_of(connection, image_ids)
-
-        def members(filter: Filter) -> dict[int, list[Member]]:
-            return {
-                id: [Member(id, file.path, *sizes[id], file.size, file.metadata) for file in files]
-                for id, files in files_of(connection, sizes, filter).items()
+        found = [files_of(connection, sizes, scope.ours)]
+        found += [files_of(connection, sizes, scope.theirs)] if scope.has_two_sides else []
+        self._holdings = {(h.image_id, h.path): h for h in holdings_of(connection, image_ids)}
+        self._disk = {key: on_disk(held) for key, held in self._holdings.items()}
+        self._paths_to = Counter((id, disk.identity) for (id, _), disk in self._disk.items())
+        self._aliases: set[Member] = set()
+        sides = [
+            {
+                id: [
+                    Member(id, file.path, *sizes[id], file.size, file.metadata)
+                    for file in files
+                    if (id, file.path) in self._holdings  # unless it was removed a moment ago
+                ]
+                for id, files in side.items()
             }
-
+            for side in found
+        ]
+        for id in sizes:
+            self._mark_aliases([file for side in sides for file in side.get(id, [])])
         self._has_two_sides = scope.has_two_sides
-        self._ours = members(scope.ours)
-        self._theirs = members(scope.theirs) if scope.has_two_sides else self._ours
+        if not scope.has_two_sides:  # In an audit, a link into the other subset is a leak.
+            sides = [
+                {id: [f for f in files if f not in self._aliases] for id, files in sides[0].items()}
+            ]
+        self._ours, self._theirs = sides[0], sides[-1]
         self._dismissed = dismissed_copies(connection, image_ids)
+
+    def _mark_aliases(self, files: list[Member]) -> None:
+        """Of the paths to one file, the most direct stands for it."""
+        chosen: dict[object, Member] = {}
+        for file in sorted(
+            files, key=lambda f: (self.disk(f).is_symlink, self.disk(f).is_indirect)
+        ):
+            if chosen.setdefault(self.disk(file).identity, file) != file:
+                self._aliases.add(file)
+
+    def holding(self, file: Member) -> Holding:
+        return self._holdings[file.id, file.path]
+
+    def disk(self, file: Member) -> OnDisk:
+        return self._disk[file.id, file.path]
+
+    def is_alias(self, file: Member) -> bool:
+        """Whether another of the scope's paths stands for the same file."""
+        return file in self._aliases
+
+    def has_other_paths(self, file: Member) -> bool:
+        """Whether any other path of the collection leads to this file."""
+        return self._paths_to[file.id, self.disk(file).identity] > 1
+
+    def is_reference(self, file: Member) -> bool:
+        """Whether it is in the second of two subsets."""
+        return self._has_two_sides and file in self._theirs.get(file.id, [])
+
+    def are_dismissed(self, a: Member, b: Member) -> bool:
+        """Whether two identical files' pair is."""
+        return (a.id, frozenset((a.path, b.path))) in self._dismissed
 
     def identical(self, image_id: int, dismissed: bool) -> list[tuple[Member, Member]]:
         return [
             (a, b)
             for a, b in _spanning(self._ours.get(image_id, []), self._theirs.get(image_id, []))
-            if ((image_id, frozenset((a.path, b.path))) in self._dismissed) == dismissed
+            if self.are_dismissed(a, b) == dismissed
         ]
 
     def of_match(self, key: MatchKey) -> list[tuple[Member, Member]]:
@@ -46,22 +93,9 @@ class Files:
         return _spanning(ours, theirs) if self._has_two_sides else _spanning(ours[:1], theirs[:1])
 
     def merit(self, image_id: int) -> tuple[int, ...]:
-        """More pixels, then more bytes, then the first to be ingested."""
+        """Where neither is shown to be better: more pixels, then the first to be ingested."""
         files = self._ours.get(image_id) or self._theirs.get(image_id)
-        return (files[0].width * files[0].height, files[0].size or 0, -image_id) if files else ()
-
-    def best_first(self, pairs: Sequence[Pair]) -> list[Member]:
-        """A crop comes after the whole, however much it was enlarged."""
-        parts = {pair.a.id for pair in pairs if pair.evidence.relation == Relation.INSIDE}
-        parts |= {pair.b.id for pair in pairs if pair.evidence.relation == Relation.CONTAINS}
-        listed = {file for pair in pairs for file in (pair.a, pair.b)}
-        ids = sorted(
-            {file.id for file in listed},
-            key=lambda id: (id not in parts, self.merit(id)),
-            reverse=True,
-        )
-        files = (file for id in ids for file in self._ours.get(id, []) + self._theirs.get(id, []))
-        return [file for file in dict.fromkeys(files) if file in listed]
+        return (files[0].width * files[0].height, -image_id) if files else ()
 
 
 def _spanning(ours: list[Member], theirs: list[Member]) -> list[tuple[Member, Member]]:

@@ -1,25 +1,32 @@
 """One stored image's new partners, with the evidence from both sides."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-import numpy as np
 from psycopg import Connection
 
+from retrieval.duplicates.comparing import both_sides, compared
 from retrieval.duplicates.ledger import Ledger
 from retrieval.features.extractors import extractor_of
 from retrieval.features.keypoints import Points
+from retrieval.features.view_synthesis import negative_view
 from retrieval.features.views import View
+from retrieval.indexes.query import Query, Search
 from retrieval.indexes.triangles.matching import Candidate, Matcher
 from retrieval.indexes.triangles.probing import Allowed, Prober
 from retrieval.indexes.triangles.reading import read_signatures
+from retrieval.pixels.geometry import to_original
+from retrieval.results import Evidence
+from retrieval.search.checking import Checker, is_plain
+from retrieval.search.passes import rectify, stretched_match
+from retrieval.search.second_stage import SECOND_STAGE, Candidates, Scores, ranked
 from retrieval.settings import Relation, SearchOptions
 from retrieval.store.pairs.matches import Match, MatchKey
 from retrieval.store.pairs.searches import Waiting
 from retrieval.store.recipe import Recipe
 from retrieval.triangles.indexing import Constellation
 from retrieval.triangles.shortlist import Shortlist
-from retrieval.verification.alignment import Alignment
-from retrieval.verification.verdicts import Verdict, evidence_of
+from retrieval.verification.verdicts import evidence_of
 from retrieval.workers import chunks
 
 TOLERANCES = SearchOptions().tolerances
@@ -27,8 +34,15 @@ TOLERANCES = SearchOptions().tolerances
 _PROBES = 1.3  # for each triangle that an image stores
 _MIN_VOTES = 0.8  # above a search's, since most images have nothing to find
 _ROUND = 8  # images verified between two decisions whether to go on
+_MATCHED_DIRECTLY = 2  # of the look-alikes that stand out
 _MOST_PARTNERS = 500  # for one search, which holds their keypoints; the rest search for themselves
-_OPPOSITE = {Relation.INSIDE: Relation.CONTAINS, Relation.CONTAINS: Relation.INSIDE}
+
+
+class Partners(NamedTuple):
+    matches: list[Match]
+    """Two for each partner: the image in it, and it in the image."""
+    is_unchecked: bool = False
+    """Whether the image is plain, and it or a look-alike could not be read."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -54,38 +68,70 @@ def find_partners(
     view: View,
     allowed: Allowed | None,
     ledger: Ledger,
-) -> list[Match]:
-    """Two matches for each partner: the image in it, and it in the image.
+) -> Partners:
+    """Look for an image by its triangles, by its negative's, and among its look-alikes.
 
     When every image is looked for, a pair has two chances, and one look-up is enough.
     """
-    constellation = Constellation(
-        view.points, recipe.vocabulary, extractor_of(recipe.settings).calibration
-    )
+    own_id, calibration = image.image_id, extractor_of(recipe.settings).calibration
+    query = Query(int(view.box[2]), int(view.box[3]), image_id=own_id)
+    checker = Checker(connection, query)
+    constellation = Constellation(view.points, recipe.vocabulary, calibration)
     prober = Prober(connection, recipe.settings, TOLERANCES, allowed)
-    matcher = _PairMatcher(
-        prober, view, constellation, _ROUND, image_id=image.image_id, ledger=ledger
-    )
+    matcher = _PairMatcher(prober, view, constellation, _ROUND, image_id=own_id, ledger=ledger)
     matcher.first_pass(_PROBES)
     if image.thorough:
         matcher.wide_pass()
-    partners = _kept(matcher.matches, ledger.room_for_shared_parts(image.image_id))
-    if not partners:
-        return []
+    matcher.synthesis_pass(negative_view(view.points, recipe.settings))
+    matcher.forget_unless_matched(view)
 
-    own_id, count = image.image_id, recipe.settings.triangles
-    stored = read_signatures(connection, [own_id, *partners])
-    matches = []
+    ids = allowed.ids if allowed else None
+    candidates = Candidates(Search(connection, recipe, query, SearchOptions(), ids, {}))
+    likeliest = ledger.worth_verifying(own_id, candidates.gather(view.points, {}))
+    look_alikes = {id: candidates.likeness[id] for id in likeliest}
+    _match_stretched(matcher, look_alikes, checker)
+
+    partners = _kept(matcher.matches, ledger.room_for_shared_parts(own_id))
+    rows = {
+        id: compared(MatchKey(own_id, id), forward, backward, checker)
+        for id, (forward, backward) in _evidence(connection, matcher, partners).items()
+    }
+    for id, found in rows.items():
+        if not found or found[0].evidence.relation != Relation.SHARED_PART:
+            look_alikes.pop(id, None)
+    plain = is_plain(view, calibration)
+    for id, theirs, settled in checker.copies_among(look_alikes, plain):
+        assert checker.own
+        rows[id] = both_sides(MatchKey(own_id, id), settled, settled.evidence, checker.own, theirs)
+    matches = [match for found in rows.values() for match in found]
+    return Partners(matches, plain and bool(checker.unread))
+
+
+def _match_stretched(matcher: Matcher, look_alikes: Scores, checker: Checker) -> None:
+    """A stretch changes every triangle, but leaves a look-alike with enough pairs to measure it."""
+    close = [id for id in ranked(look_alikes) if look_alikes[id] > SECOND_STAGE.standing_out]
+    unmatched = [id for id in close if id not in matcher.matches]
+    matcher.direct_pass(matcher.sighting, unmatched[:_MATCHED_DIRECTLY])
+    if (stretched := stretched_match(matcher)) and (own := checker.own):
+        rectify(matcher, stretched, own.pixels, to_original(own))
+
+
+def _evidence(
+    connection: Connection, matcher: _PairMatcher, partners: dict[int, Candidate]
+) -> dict[int, tuple[Evidence, Evidence]]:
+    """What the keypoints say of each partner, from both sides."""
+    own_id, count, view = matcher.image_id, matcher.prober.settings.triangles, matcher.query
+    stored = read_signatures(connection, [own_id, *partners]) if partners else {}
+    found = {}
     for id, partner in partners.items():
-        sim = constellation.similarity(stored[id], count, TOLERANCES)
-        evidence = evidence_of(partner.verdict, view, partner.image, sim)
-        matches.append(Match(MatchKey(own_id, id), evidence))
-
+        sim = matcher.constellation.similarity(stored[id], count, TOLERANCES)
         # SIM pairs triangles one to one, so from the other side only its divisor differs.
-        sim = min(sim * len(stored[own_id]) / len(stored[id]), 1)
-        evidence = evidence_of(_reversed(partner.verdict), partner.image, view, sim)
-        matches.append(Match(MatchKey(id, own_id), evidence))
-    return matches
+        theirs = min(sim * len(stored[own_id]) / max(len(stored[id]), 1), 1)
+        found[id] = (
+            evidence_of(partner.verdict, view, partner.image, sim),
+            evidence_of(partner.verdict.reversed(), partner.image, view, theirs),
+        )
+    return found
 
 
 def _kept(found: dict[int, Candidate], shared_parts: int) -> dict[int, Candidate]:
@@ -93,12 +139,3 @@ def _kept(found: dict[int, Candidate], shared_parts: int) -> dict[int, Candidate
     shared = [id for id in found if not found[id].verdict.is_whole]
     weakest = sorted(shared, key=lambda id: -found[id].verdict.strength)[shared_parts:]
     return {id: candidate for id, candidate in found.items() if id not in weakest}
-
-
-def _reversed(verdict: Verdict) -> Verdict:
-    assert verdict.relation
-    homography, query_rows, image_rows, cosines = verdict.alignment
-    return verdict._replace(
-        alignment=Alignment(np.linalg.inv(homography), image_rows, query_rows, cosines),
-        relation=_OPPOSITE.get(verdict.relation, verdict.relation),
-    )

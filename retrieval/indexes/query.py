@@ -48,6 +48,8 @@ class Query:
     """Of the file, if there is one."""
     scene: Scene | None = None
     """Labelled objects, instead of a picture."""
+    content: bytes | None = None
+    """The bytes that `picture` was decoded from, if there are any."""
     text: str | None = None
     """Words that describe a picture, instead of one."""
     vectors: dict[str, np.ndarray | None] = field(default_factory=dict, init=False)
@@ -134,7 +136,7 @@ def open_query(
         # The box gets the detail that a crop of it would have.
         share = crop[2] * crop[3] / (picture.width * picture.height)
         picture = decode(data, round(settings.pixels / share))
-    return Query(picture.width, picture.height, crop, picture, hash=hash_of(data))
+    return Query(picture.width, picture.height, crop, picture, hash=hash_of(data), content=data)
 
 
 def view_of(picture: Picture, crop: Box | None, settings: IndexSettings) -> View:

@@ -2,6 +2,7 @@
 
 | Question | Ask |
 | --- | --- |
+| What is the relation of an aligned pair? | `settling.settle`, with two `Specimen`s |
 | Keypoints line two pictures up. Are they the same, and what differs? | `checking.check` |
 | Is a picture without keypoints a copy of another? | `plain.check_plain` |
 | Do two pictures share only the dust on a sensor? | `agreement.only_dust` |

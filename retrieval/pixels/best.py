@@ -66,7 +66,7 @@ def better_copy(
 
     losers = {index for index, _ in losses}
     if not losers:
-        tie = checked.same and first_facts.bits == second_facts.bits
+        tie = checked.same and first_facts.bits == second_facts.bits == 8
         tie = tie and first.width * first.height == second.width * second.height
         return Choice(None, "neither is shown to hold more", tie)
     loser = losers.pop()

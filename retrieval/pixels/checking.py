@@ -40,6 +40,10 @@ class Change(StrEnum):
     BLURRED = "blurred"
     FRAMING = "framing"
     """One has area that the other lacks: a crop, a border, a shift or a tilt."""
+    FRAMES = "frames"
+    """A file has further pages or frames, which were not compared. `settle` adds this."""
+    UNCHECKED = "unchecked"
+    """A picture could not be read. `settle` gives this alone."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -88,6 +88,13 @@ def mapped(homography: np.ndarray, places: np.ndarray) -> np.ndarray:
     return cv2.perspectiveTransform(np.asarray(places, float)[None], homography)[0]
 
 
+def boxes_through(homography: np.ndarray, boxes: list[list[int]], size: Size) -> list[list[int]]:
+    """The boxes round where some boxes land in a picture of that size."""
+    outlines = (mapped(homography, corners((w, h)) + np.array([x, y])) for x, y, w, h in boxes)
+    limit = np.array(size) - 1
+    return [list(cv2.boundingRect(each.clip(0, limit).astype(np.int32))) for each in outlines]
+
+
 def tangent(homography: np.ndarray, place: np.ndarray) -> np.ndarray:
     """The 2×2 derivative of a homography at a place."""
     u, v, w = homography[:, :2] @ place + homography[:, 2]

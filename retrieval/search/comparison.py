@@ -1,6 +1,7 @@
 """The evidence for two pictures, with no database."""
 
 import os
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,7 +14,9 @@ from retrieval.indexes.query import Query, name_of, open_query, view_of
 from retrieval.indexes.triangles.matching import Matcher
 from retrieval.indexes.triangles.probing import Allowed, Prober
 from retrieval.indexes.triangles.signature_set import SignatureSet
+from retrieval.pixels.settling import settle, settle_frames
 from retrieval.results import Comparison, Status, TooLittleDetail
+from retrieval.search.checking import specimen_of
 from retrieval.search.passes import run_passes
 from retrieval.search.second_stage import Scores
 from retrieval.settings import Box, Detail, IndexSettings, SearchOptions, Tolerances
@@ -46,17 +49,26 @@ def compare(
     second, image = _opened(b, names[1], None, settings)
     ours, theirs = (Constellation(view.points, vocabulary, calibration) for view in (query, image))
 
-    if first.hash and first.hash == second.hash and not region:
+    is_identical = first.hash and first.hash == second.hash and not region
+    if is_identical:
         verdict = identity(query, calibration)
     else:
         known = {_ID: image._replace(labels=theirs.labels[:, 0].copy())}
         matcher = Matcher(_prober(theirs, settings, tolerances), query, ours, 1, known=known)
         run_passes(matcher, _OnlyCandidate(), first)
         if not matcher.matches:
+            pair = specimen_of(first), specimen_of(second)
+            if pair[0] and pair[1] and (copy := settle_frames(pair[0], pair[1])):
+                return Comparison(*names, Status.MATCH, copy.evidence)
             return _no_match(*names, query, image, calibration)
         query, verdict = matcher.query, matcher.matches[_ID].verdict
     sim = ours.similarity(theirs.stored(settings.triangles), settings.triangles, tolerances)
-    return Comparison(*names, Status.MATCH, evidence_of(verdict, query, image, sim))
+    evidence = evidence_of(verdict, query, image, sim)
+    if is_identical:
+        return Comparison(*names, Status.MATCH, replace(evidence, agreement=1.0))
+    if settled := settle(evidence, specimen_of(first), specimen_of(second)):
+        return Comparison(*names, Status.MATCH, settled.evidence)
+    return Comparison(*names, Status.NO_MATCH, message="only dust on the sensor or the lens agrees")
 
 
 class _OnlyCandidate:

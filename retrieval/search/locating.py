@@ -1,11 +1,16 @@
 """`--method triangles`: where the query appears, with the evidence."""
 
+from dataclasses import replace
+from itertools import islice
+
 from retrieval.features.views import View
 from retrieval.indexes.query import Search
 from retrieval.indexes.triangles.matching import Candidate, Matcher
 from retrieval.indexes.triangles.query_view import new_matcher, query_view
 from retrieval.indexes.triangles.reading import read_signatures
+from retrieval.pixels.settling import LINED_UP
 from retrieval.results import Findings, Hit, TooLittleDetail
+from retrieval.search.checking import Checker, is_plain
 from retrieval.search.passes import run_passes
 from retrieval.search.second_stage import (
     SECOND_STAGE,
@@ -27,10 +32,15 @@ def rank(search: Search) -> Findings:
     if own_id is not None and (search.allowed is None or own_id in search.allowed):
         _match_itself(search, matcher, own_id)
     run_passes(matcher, candidates, search.query)
-    hits = _verified(search, matcher)
+    checker = Checker(search.connection, search.query)
+    hits = _verified(search, matcher, checker)
+    copies = [] if matcher.others else _copies(search, matcher, candidates, checker)
+    hits = (hits + [hit for hit in copies if _is_wanted(search, hit)])[: options.top]
     if options.candidates and len(hits) < options.top:
-        hits += _unverified(matcher, candidates)[: options.top - len(hits)]
-    if matcher.others:
+        copied = {hit.id for hit in copies}
+        rest = [hit for hit in _unverified(matcher, candidates) if hit.id not in copied]
+        hits += rest[: options.top - len(hits)]
+    if copies or matcher.others:
         return Findings(hits)
 
     rest = [] if options.candidates else _unverified(matcher, candidates)
@@ -55,19 +65,55 @@ def _match_itself(search: Search, matcher: Matcher, own_id: int) -> None:
     matcher.matches[own_id] = Candidate(own_id, itself, verdict)
 
 
-def _verified(search: Search, matcher: Matcher) -> list[Hit]:
-    """The best matches, with their evidence."""
+def _verified(search: Search, matcher: Matcher, checker: Checker) -> list[Hit]:
+    """The best matches, with their evidence. One that the pixels refute leaves the matcher."""
     options, settings = search.options, search.recipe.settings
     scores = _scores(matcher)
-    best = sorted(scores, key=lambda id: (-scores[id], id))[: options.top]
-    stored = read_signatures(search.connection, best) if best else {}
     hits = []
-    for id in best:
+    for id in ranked(scores):
         match = matcher.matches[id]
-        sim = matcher.constellation.similarity(stored[id], settings.triangles, options.tolerances)
-        evidence = evidence_of(match.verdict, matcher.query, match.image, sim)
-        hits.append(Hit(id, round(scores[id], 3), evidence))
-    return hits
+        evidence = evidence_of(match.verdict, matcher.query, match.image, 0)
+        if id == matcher.own_id:
+            evidence = replace(evidence, agreement=1.0)
+        elif options.relations and not {evidence.relation, *LINED_UP} & {*options.relations}:
+            continue
+        elif settled := checker.settled(id, match.image, evidence):
+            evidence = settled
+        else:
+            del matcher.matches[id]
+            continue
+        least = VERIFICATION.threshold if evidence.relation in LINED_UP else 0
+        if _is_wanted(search, hit := Hit(id, round(max(scores[id], least), 3), evidence)):
+            hits.append(hit)
+        if len(hits) == options.top:
+            break
+    stored = read_signatures(search.connection, [hit.id for hit in hits]) if hits else {}
+
+    def with_sim(hit: Hit) -> Hit:
+        assert hit.evidence
+        sim = matcher.constellation.similarity(
+            stored[hit.id], settings.triangles, options.tolerances
+        )
+        return replace(hit, evidence=replace(hit.evidence, sim=round(sim, 4)))
+
+    return sorted(map(with_sim, hits), key=lambda hit: -hit.score)
+
+
+def _copies(
+    search: Search, matcher: Matcher, candidates: Candidates, checker: Checker
+) -> list[Hit]:
+    """Where keypoints have found nothing, the look-alikes that pixels show to be copies."""
+    scores = {id: score for id, score in candidates.scores(matcher).items() if id != matcher.own_id}
+    copies = checker.copies_among(scores, is_plain(matcher.query, matcher.calibration))
+    return [
+        Hit(id, VERIFICATION.threshold, found.evidence)
+        for id, _, found in islice(copies, search.options.top)
+    ]
+
+
+def _is_wanted(search: Search, hit: Hit) -> bool:
+    assert hit.evidence
+    return not search.options.relations or hit.evidence.relation in search.options.relations
 
 
 def _scores(matcher: Matcher) -> dict[int, float]:
@@ -80,8 +126,6 @@ def _scores(matcher: Matcher) -> dict[int, float]:
     scores = {}
     for id, match in matcher.matches.items():
         verdict = match.verdict
-        if matcher.relations and verdict.relation not in matcher.relations:
-            continue
         if verdict.is_whole:
             scores[id] = max(verdict.strength, threshold)
         else:

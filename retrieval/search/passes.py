@@ -14,7 +14,7 @@ from retrieval.features.view_synthesis import (
 )
 from retrieval.indexes.query import Query, cut_out
 from retrieval.indexes.triangles.expansion import expand_query
-from retrieval.indexes.triangles.matching import PASSES, Matcher, Sighting
+from retrieval.indexes.triangles.matching import PASSES, Candidate, Matcher, Sighting
 from retrieval.search.second_stage import SECOND_STAGE, Scores, by_local_evidence, ranked
 from retrieval.verification.pose import among, stretch_of
 from retrieval.verification.verdicts import VERIFICATION
@@ -62,7 +62,8 @@ def run_passes(matcher: Matcher, candidates: CandidateSource, query: Query) -> N
             pixels, to_query = cut_out(query.picture, query.box)
             if matcher.own_id is None or not matcher.others:  # A stored picture hides no source.
                 _synthesis_passes(matcher, candidates, pixels, to_query)
-            _rectified_pass(matcher, pixels, to_query)
+            if stretched := stretched_match(matcher):
+                rectify(matcher, stretched, pixels, to_query)
     if matcher.shares_only_parts or len(matcher.matches) > PASSES.crowd:
         expand_query(matcher)
     if matcher.is_about_a_part and len(matcher.matches) < matcher.wanted:
@@ -103,16 +104,24 @@ def _synthesis_passes(
             _direct_pass(matcher, sighting, likeliest, SECOND_STAGE.matched_again)
 
 
-def _rectified_pass(matcher: Matcher, pixels: np.ndarray, to_query: np.ndarray) -> None:
-    """Stretching leaves few and loose pairs, which make a poor outline and hide a whole match."""
+def stretched_match(matcher: Matcher) -> Candidate | None:
+    """The best match or near miss, if its alignment is stretched enough to be worth `rectify`."""
     found = [*matcher.matches.values()] or [*filter(None, [matcher.near_miss])]
-    sides = sorted(pixels.shape[:2])
+    sides = sorted(matcher.query.box[2:])
     if not found or sides[1] > SYNTHESIS.shot_aspect * sides[0]:
-        return
+        return None
     best = max(found, key=lambda each: each.verdict.strength)
     if best.verdict.strength < RECTIFICATION.least_strength * VERIFICATION.threshold:
-        return
-    direction, stretch = stretch_of(best.verdict.alignment, matcher.query)
-    if RECTIFICATION.least_stretch < stretch < RECTIFICATION.most_stretch:
-        view = squeezed_view(pixels, to_query, matcher.prober.settings, direction, stretch)
-        matcher.direct_pass(matcher.add_view(view), [best.id])
+        return None
+    _, stretch = stretch_of(best.verdict.alignment, matcher.query)
+    return best if RECTIFICATION.least_stretch < stretch < RECTIFICATION.most_stretch else None
+
+
+def rectify(matcher: Matcher, found: Candidate, pixels: np.ndarray, to_query: np.ndarray) -> None:
+    """Match an image again, with the query's pixels squeezed to undo the stretch between them.
+
+    Stretching leaves few and loose pairs, which make a poor outline and hide a whole match.
+    """
+    direction, stretch = stretch_of(found.verdict.alignment, matcher.query)
+    view = squeezed_view(pixels, to_query, matcher.prober.settings, direction, stretch)
+    matcher.direct_pass(matcher.add_view(view), [found.id])

@@ -26,7 +26,12 @@ def mapped(homography: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 def pose_of(alignment: Alignment, query: View) -> Pose:
     """The similarity nearest to the alignment, in the middle of its pairs."""
-    (a, b), (c, d) = _tangent(alignment, query)[:2, :2].tolist()
+    return pose_of_tangent(_tangent(alignment, query)[:2, :2])
+
+
+def pose_of_tangent(tangent: np.ndarray) -> Pose:
+    """The similarity nearest to a 2×2 linear map."""
+    (a, b), (c, d) = tangent.tolist()
     determinant = a * d - b * c
     if determinant < 0:
         a, c = -a, -c

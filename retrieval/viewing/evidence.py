@@ -9,6 +9,7 @@ from PIL import Image
 from retrieval import wording
 from retrieval.features.views import Box
 from retrieval.pictures.drawing import ACCENT, WHITE, Panel, corners_of, hue, sheet
+from retrieval.pixels.geometry import mapped
 from retrieval.results import Answer, Comparison, Evidence, Result
 from retrieval.store.database import Database
 from retrieval.store.snapshots import snapshot
@@ -16,6 +17,7 @@ from retrieval.viewing.correspondence import compared_triangles, matched_triangl
 from retrieval.viewing.originals import picture_of
 
 _MOST_REGIONS = 6
+_DIFFERENCE = 255, 59, 48
 
 
 def draw_result(database: Database, answer: Answer, result: Result) -> Image.Image:
@@ -62,6 +64,11 @@ def _mark_match(
             panel.polygon(places[rows], hue(number), 2)
         panel.polygon(outline, ACCENT, 3)
         panel.dot(outline[0], ACCENT, 10)
+    for difference in evidence.differences:
+        x, y, width, height = difference
+        there = corners_of((x, y, width, height))
+        image.polygon(there, _DIFFERENCE, 4)
+        query.polygon(mapped(np.linalg.inv(evidence.homography), there), _DIFFERENCE, 4)
 
 
 def _mark_regions(query: Panel, image: Panel, pairs: Sequence[dict[str, Any]]) -> None:

@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
+import numpy as np
 
 from retrieval import wording
 from retrieval.duplicates.groups import Group, Member
+from retrieval.duplicates.listing import Groups
 from retrieval.errors import RetrievalError
 from retrieval.features.views import Box
 from retrieval.outputs import REPORT
 from retrieval.pictures.drawing import corners_of, preview
+from retrieval.pixels.geometry import boxes_through
 from retrieval.results import Answer
 from retrieval.settings import Relation
 from retrieval.store.database import Database
@@ -51,13 +54,27 @@ def box_outlines(region: Box | None) -> list[list[list[float]]]:
 
 def write_duplicates_report(path: Path, database: Database, groups: Iterable[Group]) -> None:
     values = {"groups": groups, "outlines": reused_parts, "most_pictures": _MOST_PICTURES}
-    _write(path, database, "duplicates.html", **values)
+    covered = groups.coverage().sentences() if isinstance(groups, Groups) else []
+    _write(path, database, "duplicates.html", covered=covered, differences=differences, **values)
+
+
+def differences(group: Group, member: Member) -> list[list[int]]:
+    """Where a file differs from the first file that it is a variant of."""
+    for pair in group.pairs:
+        boxes = pair.evidence.differences
+        if boxes and pair.a == member:
+            return boxes_through(
+                np.linalg.inv(pair.evidence.homography), boxes, (member.width, member.height)
+            )
+        if boxes and pair.b == member and member != group.best:
+            return boxes
+    return []
 
 
 def reused_parts(group: Group, member: Member) -> list[list[list[float]]]:
     """Outlines of where other members lie in this one, and of both places of a cloned area."""
     pairs = [pair for pair in group.pairs if pair.b == member]
-    whole = (Relation.SAME, Relation.CONTAINS)
+    whole = (Relation.SAME, Relation.VARIANT, Relation.CONTAINS)
     outlines = [
         pair.evidence.outline
         for pair in pairs

@@ -107,11 +107,20 @@ Pair = _shape(
     a_id=int,
     b_id=int,
     identical=bool,
+    a_verdict=retrieval.Verdict,
+    a_reason=str,
+    b_verdict=retrieval.Verdict,
+    b_reason=str,
     evidence=None,
     region=None,
 )
 Group = _shape(
-    retrieval.Group, number=None, group=int | None, members=list[Member], pairs=list[Pair]
+    retrieval.Group,
+    number=None,
+    group=int | None,
+    best=str | None,
+    members=list[Member],
+    pairs=list[Pair],
 )
 CollectionStatus = _shape(
     retrieval.CollectionStatus, settings=dict[str, Any], built_at=str, failures=list[dict[str, str]]

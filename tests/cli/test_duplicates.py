@@ -15,7 +15,7 @@ def folder(collection, tmp_path):
         tmp_path / "all",
         original=ORIGINAL,
         twin=ORIGINAL,
-        enlarged_crop=resized(ORIGINAL[40:170, 60:230], 2),
+        crop=resized(ORIGINAL[40:170, 60:230], 0.8),
         marked=pasted(LOGO, photo(2, 330, 250), 200, 140),
         marked_too=pasted(LOGO, photo(3, 330, 250), 10, 20),
     )
@@ -27,21 +27,22 @@ def test_every_format_lists_the_pairs_and_no_file_changes(cli, folder):
     before = {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.iterdir()}
     status, out, err = cli("duplicates", "--format", "jsonl")
     records = [json.loads(line) for line in out.splitlines()]
-    assert (status, err) == (0, "Searched for 4 images.\n")
+    assert status == 0
+    assert err == "Searched for 4 images.\nChecked 4 of 4 images in the whole collection.\n"
     assert [
         (Path(r["a"]).stem, Path(r["b"]).stem, r["group"], r["relation"], r["identical"])
         for r in records[:2]
-    ] == [("twin", "original", 1, "same", True), ("enlarged_crop", "original", 1, "inside", False)]
+    ] == [("twin", "original", 1, "same", True), ("crop", "original", 1, "inside", False)]
     assert [(r["group"], r["relation"]) for r in records[2:]] == [(None, "shared_part")]
     assert records[1]["outline"][0] == pytest.approx([60, 40], abs=2)
-    assert records[1]["scale"] == pytest.approx(0.5, abs=0.01)
+    assert records[1]["scale"] == pytest.approx(1.25, abs=0.01)
 
     table = [line.split() for line in cli("duplicates")[1].replace(f"{folder}/", "").splitlines()]
     assert table[:4] == [
-        ["Group", "1:", "3", "files"],
+        ["Group", "1:", "3", "files", "(the", "others:", "cropped)"],
         ["1", "280×210", "best", "original.jpg"],
-        ["2", "280×210", "identical", "to", "1", "twin.jpg"],
-        ["3", "340×260", "inside", "1", "enlarged_crop.jpg"],
+        ["2", "280×210", "spare", "identical", "to", "1", "twin.jpg"],
+        ["3", "136×104", "keep", "inside", "1", "(cropped)", "crop.jpg"],
     ]
     lines = cli("duplicates", "--format", "csv")[1].splitlines()
     assert [row["a"] for row in csv.DictReader(lines)] == [record["a"] for record in records]
@@ -53,7 +54,9 @@ def test_every_format_lists_the_pairs_and_no_file_changes(cli, folder):
 def test_dismissing_identical_files_hides_no_later_copy(cli, folder):
     same = ("duplicates", "--stored", "--relation", "same", "--format", "paths")
     assert cli("dismiss", folder / "twin.jpg", folder / "original.jpg")[0] == 0
-    assert cli(*same) == (1, "", "Found no pairs.\n")
+    status, out, err = cli(*same)
+    assert (status, out) == (1, "")
+    assert "Not searched for yet: 4." in err and "Dismissed pairs, which are left out: 1." in err
     cli("ingest", save(folder, triplet=ORIGINAL))
     assert cli(*same)[1].split() == [f"{folder}/original.jpg", f"{folder}/triplet.jpg"]
     cli("dismiss", "--undo", folder / "original.jpg", folder / "twin.jpg")

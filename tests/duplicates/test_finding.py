@@ -31,9 +31,16 @@ def found(collection, **scope):
     return pairs(collection.duplicates(**scope))
 
 
-def test_it_needs_no_file(collection, folder):
-    folder.rename(folder.with_name("away"))
-    assert found(collection) == FAMILY
+def test_offline_pairs_are_unchecked_until_their_files_are_back(collection, folder):
+    away = folder.rename(folder.with_name("away"))
+    assert found(collection) == FAMILY | {("small", "original"): "variant"}
+    [group] = collection.duplicates(relations="variant")
+    assert (group.best, group.pairs[0].evidence.changes) == (None, ["unchecked"])
+    assert collection.coverage().unchecked_pairs == 3
+    away.rename(folder)
+    assert collection.find_duplicates() == 0
+    assert pairs(collection.duplicates()) == FAMILY
+    assert collection.coverage().unchecked_pairs == 0
 
 
 def test_each_side_has_the_evidence_that_a_search_gives(collection, folder):
@@ -80,11 +87,11 @@ def test_many_copies_cost_few_verifications_and_outlive_their_hub(
     monkeypatch.setattr(matching, "verify", lambda *given: verified.append(1) or verify(*given))
     assert collection.find_duplicates(jobs=1) < 5
     assert len(verified) < 2 * len(copies)
-    assert members(collection.duplicates()) == [list(copies)]
+    assert list(map(sorted, members(collection.duplicates()))) == [list(copies)]
 
     collection.remove(tmp_path / "copies/copy00.jpg")
     collection.find_duplicates(jobs=1)
-    assert members(collection.duplicates()) == [list(copies)[1:]]
+    assert list(map(sorted, members(collection.duplicates()))) == [list(copies)[1:]]
 
 
 def test_a_hub_that_is_removed_during_a_run_is_made_up_for(collection, folder, monkeypatch):

@@ -131,8 +131,9 @@ def test_plain_and_repetitive_pictures_match_nothing(pictures, query):
     assert answer.status in ("too_little_detail", "no_match") and not answer.results
 
 
-def test_a_blank_picture_is_found_only_as_the_same_file(pictures):
-    answer = pictures.search(np.full((300, 300, 3), 128, np.uint8))
+def test_a_blank_picture_is_found_only_by_the_very_same_pixels(pictures):
+    assert names(pictures.search(np.full((300, 300, 3), 128, np.uint8))) == ["blank"]
+    answer = pictures.search(np.full((300, 300, 3), 129, np.uint8))
     assert answer.status == "too_little_detail" and "method='similar'" in answer.message
     assert names(pictures.search(pictures.album / "blank.png")) == ["blank"]
 
@@ -145,7 +146,7 @@ def test_a_watermark_is_a_shared_part_below_the_source(collection, scenes):
     assert [r.evidence.relation for r in answer.results] == ["inside", "shared_part", "shared_part"]
 
 
-def test_one_scene_with_other_subjects_is_only_a_shared_part(scenes):
+def test_one_scene_with_other_subjects_is_a_variant(scenes):
     first, second = scenes["harbour"].copy(), scenes["harbour"].copy()
     first[250:550, 400:750] = stamped(scenes["meadow"])[:300, :350]
     second[250:550, 400:750] = stamped(scenes["balloons"])[:300, :350][::-1]
@@ -153,8 +154,8 @@ def test_one_scene_with_other_subjects_is_only_a_shared_part(scenes):
         page(4)[:300, :300],
         page(5)[300:600, :300],
     )
-    assert compare(first, second).evidence.relation == "shared_part"
-    assert compare(stamped(scenes["harbour"]), scenes["harbour"]).evidence.relation == "same"
+    assert compare(first, second).evidence.changes == ["local"]
+    assert compare(stamped(scenes["harbour"]), scenes["harbour"]).evidence.relation == "variant"
 
 
 def test_a_batch_keeps_its_order_and_survives_bad_queries(pictures):

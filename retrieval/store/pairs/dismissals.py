@@ -7,6 +7,7 @@ from typing import NamedTuple
 from psycopg import Connection, sql
 
 from retrieval.store.files.locations import Location
+from retrieval.store.pairs.verdicts import forget_verdicts
 from retrieval.store.statements import statement
 
 
@@ -33,6 +34,7 @@ def set_dismissed(connection: Connection, a: StoredFile, b: StoredFile, dismisse
         )
         if not marked.rowcount:
             return False
+    forget_verdicts(connection, [a.image_id, b.image_id])
     locations = [a.location, b.location] if are_identical else [b"", b""]
     connection.execute(
         "INSERT INTO dismissals VALUES (%s, %s, %s, %s) ON CONFLICT DO NOTHING"

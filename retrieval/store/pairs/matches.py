@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
+from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from retrieval.results import Area, Evidence
 from retrieval.settings import Relation
 from retrieval.store.files.filters import Filter
 from retrieval.store.pairs.searches import forget_searches, search_again
+from retrieval.store.pairs.verdicts import forget_verdicts
 from retrieval.store.statements import statement
 
 MOST_POINTS = 200  # stored for a pair: enough to draw it
@@ -24,11 +26,26 @@ class MatchKey(NamedTuple):
     other_id: int
     clone: int = 0
 
+    @property
+    def reversed(self) -> "MatchKey":
+        return MatchKey(self.other_id, self.image_id, self.clone)
+
+
+class Standing(StrEnum):
+    """An image as a copy, beside the other of its pair."""
+
+    BETTER = "better"
+    WORSE = "worse"
+    EQUAL = "equal"
+
 
 class Match(NamedTuple):
     key: MatchKey
     evidence: Evidence
     region: list[float] | None = None
+    standing: Standing | None = None
+    reason: str = ""
+    """What counts against the worse, or why neither is better."""
 
 
 class Link(NamedTuple):
@@ -40,11 +57,13 @@ class Link(NamedTuple):
     query_coverage: float
     image_coverage: float
     dismissed: bool = False
+    standing: Standing | None = None
 
     @classmethod
     def of(cls, match: Match) -> "Link":
         found = match.evidence
-        return cls(match.key, found.relation, found.sim, found.query_coverage, found.image_coverage)
+        coverages = found.query_coverage, found.image_coverage
+        return cls(match.key, found.relation, found.sim, *coverages, standing=match.standing)
 
 
 def add_matches(connection: Connection, matches: Iterable[Match]) -> None:
@@ -56,6 +75,7 @@ def add_matches(connection: Connection, matches: Iterable[Match]) -> None:
             match.key._asdict()
             | evidence
             | {"region": match.region, "points": some.tolist(), "areas": Jsonb(evidence["areas"])}
+            | {"standing": match.standing, "reason": match.reason}
         )
 
     # Writers that insert in one order cannot deadlock.
@@ -69,8 +89,8 @@ def read_links(
 ) -> Iterator[Link]:
     """The matches of images that pass one filter in images that pass the other."""
     query = sql.SQL(
-        "SELECT image_id, other_id, clone, relation, sim, query_coverage, image_coverage, dismissed"
-        " FROM matches WHERE (clone > 0) = {}"
+        "SELECT image_id, other_id, clone, relation, sim, query_coverage, image_coverage,"
+        " dismissed, standing FROM matches WHERE (clone > 0) = {}"
         " AND image_id IN (SELECT image_id FROM files WHERE {})"
         " AND other_id IN (SELECT image_id FROM files WHERE {}) ORDER BY 1, 2, 3"
     ).format(clones, ours.as_sql(), theirs.as_sql())
@@ -82,22 +102,42 @@ def read_matches(connection: Connection, keys: Sequence[MatchKey]) -> dict[Match
     if not keys:
         return {}
     query = (
-        f"SELECT image_id, other_id, clone, region, {', '.join(_EVIDENCE)} FROM matches"
-        " JOIN unnest(%s::integer[], %s::integer[], %s::smallint[])"
+        f"SELECT image_id, other_id, clone, region, standing, reason, {', '.join(_EVIDENCE)}"
+        " FROM matches JOIN unnest(%s::integer[], %s::integer[], %s::smallint[])"
         " AS wanted (image_id, other_id, clone) USING (image_id, other_id, clone)"
     )
     columns = [list(column) for column in zip(*keys, strict=True)]
     found = {}
-    for image_id, other_id, clone, region, *values in connection.execute(query, columns):
+    rows = connection.execute(query, columns)
+    for image_id, other_id, clone, region, standing, reason, *values in rows:
         key, evidence = (
             MatchKey(image_id, other_id, clone),
             dict(zip(_EVIDENCE, values, strict=True)),
         )
         evidence["relation"] = Relation(evidence["relation"])
-        evidence["points"] = np.array(evidence["points"], np.float32)
+        evidence["points"] = np.array(evidence["points"], np.float32).reshape(-1, 4)
         evidence["areas"] = [Area(**area) for area in evidence["areas"]]
-        found[key] = Match(key, Evidence(**evidence), region)
+        found[key] = Match(
+            key, Evidence(**evidence), region, standing and Standing(standing), reason
+        )
     return found
+
+
+def unchecked_pairs(connection: Connection, ours: Filter, theirs: Filter) -> list[MatchKey]:
+    """One side of each pair between two subsets whose pixels have not been compared."""
+    query = sql.SQL(statement("queries/pairs/unchecked_pairs"))
+    rows = connection.execute(query.format(ours=ours.as_sql(), theirs=theirs.as_sql()))
+    return [MatchKey(*row) for row in rows]
+
+
+def replace_pairs(connection: Connection, pairs: Sequence[tuple[MatchKey, list[Match]]]) -> None:
+    """Give each pair new rows, or none."""
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            "DELETE FROM matches WHERE (image_id, other_id, clone) = (%s, %s, %s)",
+            sorted(side for key, _ in pairs for side in (key, key.reversed)),
+        )
+    add_matches(connection, [match for _, rows in pairs for match in rows])
 
 
 def delete_matches(connection: Connection, image_ids: Sequence[int]) -> None:
@@ -114,4 +154,5 @@ def delete_matches(connection: Connection, image_ids: Sequence[int]) -> None:
         prepare=False,
     )
     forget_searches(connection, ids)
+    forget_verdicts(connection, ids)
     search_again(connection, partners)

@@ -31,10 +31,11 @@ def count_waiting(connection: Connection, scope: str, members: Filter) -> int:
 
 
 def waiting(connection: Connection, scope: str) -> Iterator[Waiting]:
-    """In order of id, fetched a page at a time."""
+    """In order of id, fetched a page at a time. Those that were left unchecked get another try."""
     query = (
         "SELECT image_id, thorough FROM duplicate_searches"
-        " WHERE scope = %s AND NOT done AND image_id > %s ORDER BY image_id LIMIT 1000"
+        " WHERE scope = %s AND (NOT done OR unchecked) AND image_id > %s"
+        " ORDER BY image_id LIMIT 1000"
     )
     last = 0
     while page := connection.execute(query, [scope, last], prepare=False).fetchall():
@@ -42,12 +43,15 @@ def waiting(connection: Connection, scope: str) -> Iterator[Waiting]:
         last = page[-1][0]
 
 
-def mark_done(connection: Connection, scope: str, image_ids: Sequence[int]) -> None:
+def mark_done(
+    connection: Connection, scope: str, image_ids: Sequence[int], unchecked: Sequence[int] = ()
+) -> None:
     connection.execute(
-        "UPDATE duplicate_searches SET done = true WHERE (image_id, scope) IN ("
+        "UPDATE duplicate_searches SET done = true, unchecked = image_id = ANY(%b::integer[])"
+        " WHERE (image_id, scope) IN ("
         " SELECT image_id, scope FROM duplicate_searches"
         " WHERE image_id = ANY(%b::integer[]) AND scope = %s ORDER BY 1 FOR UPDATE)",
-        [list(image_ids), scope],
+        [list(unchecked), list(image_ids), scope],
         prepare=False,
     )
 

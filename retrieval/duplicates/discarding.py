@@ -1,0 +1,35 @@
+"""The files that can go with nothing lost, each checked on disk. Nothing here deletes one."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator
+
+from retrieval.duplicates.groups import Group, Member, Verdict
+from retrieval.pictures.reading import read_intact
+from retrieval.store.database import Database
+from retrieval.store.pairs.verdicts import holdings_of
+
+log = logging.getLogger(__name__)
+
+
+def discards(database: Database, groups: Iterable[Group]) -> Iterator[Member]:
+    """The spare files that, like those kept for them, still have the bytes that were compared."""
+    for group in groups:
+        spares = [file for file in group.members if file.verdict == Verdict.SPARE]
+        if not spares:
+            continue
+        with database.connection() as connection:
+            holdings = holdings_of(connection, list({file.id for file in group.members}))
+        hashes = {held.image_id: held.hash for held in holdings}
+        paths = {path for file in spares for path in (file.path, file.kept)}
+        intact = {
+            file.path
+            for file in group.members
+            if file.path in paths
+            and read_intact([os.fsencode(file.path)], hashes.get(file.id, b""))
+        }
+        for file in spares:
+            if file.path in intact and file.kept in intact:
+                yield file
+            else:
+                log.warning("Left out %s: it or %s has changed since ingest.", file.path, file.kept)

@@ -1,0 +1,157 @@
+"""A group's best file, and the verdict on each. Only here is a file called spare."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from retrieval.duplicates.groups import Member, Verdict
+from retrieval.duplicates.members import Files
+from retrieval.settings import Relation
+from retrieval.store.pairs.matches import Match, Standing
+
+
+class Judgement(NamedTuple):
+    members: list[Member]
+    """With their verdicts. The best, or else the likeliest to be, comes first."""
+    best: Member | None
+    reason: str
+
+
+class Judge:
+    """Judges one group's files by the stored comparisons between their images."""
+
+    def __init__(self, files: Files, matches: Sequence[Match], prefer: Sequence[Path]) -> None:
+        self.files, self.matches, self.prefer = files, matches, prefer
+        self.beaten_by: defaultdict[int, dict[int, Match]] = defaultdict(dict)
+        self.equals: defaultdict[int, set[int]] = defaultdict(set)
+        for match in matches:
+            a, b, _ = match.key
+            if match.standing == Standing.EQUAL and match.evidence.relation == Relation.SAME:
+                self.equals[a].add(b)
+                self.equals[b].add(a)
+            elif match.standing in (Standing.BETTER, Standing.WORSE):
+                winner, loser = (a, b) if match.standing == Standing.BETTER else (b, a)
+                self.beaten_by[loser][winner] = match
+
+    def judge(self, members: Sequence[Member], are_copies: bool) -> Judgement:
+        """Files are judged best first, so a file is spared only for one that is known to stay.
+
+        Unless they `are_copies`, they are only put in order.
+        """
+        if not are_copies:
+            return Judgement(self._best_first(members), None, "")
+        judged: list[Member] = []
+        keepers: defaultdict[int, list[Member]] = defaultdict(list)
+        for file in self._best_first(members):
+            judged.append(self._judged(file, keepers))
+            disk = self.files.disk(file)
+            if judged[-1].verdict == Verdict.KEEP and disk.is_intact and not disk.is_symlink:
+                keepers[file.id].append(file)
+        is_best, reason = self._is_best(judged[0], judged)
+        if is_best:
+            judged[0] = replace(judged[0], verdict=Verdict.BEST, reason=reason)
+        return Judgement(judged, judged[0] if is_best else None, reason)
+
+    def _best_first(self, members: Sequence[Member]) -> list[Member]:
+        wins = Counter(winner for winners in self.beaten_by.values() for winner in winners)
+        parts = {m.key.image_id for m in self.matches if m.evidence.relation == Relation.INSIDE}
+        parts |= {m.key.other_id for m in self.matches if m.evidence.relation == Relation.CONTAINS}
+        preferred = {file.id for file in members if self._is_preferred(file)}
+
+        def rank(file: Member) -> tuple[int, ...]:
+            id, disk = file.id, self.files.disk(file)
+            losses = len(self.beaten_by[id])
+            image = (
+                losses,
+                id not in preferred,
+                -wins[id],
+                id in parts,
+                -file.width * file.height,
+                id,
+            )
+            return *image, self._is_link(file), not disk.is_intact, not self._is_preferred(file)
+
+        return sorted(members, key=rank)
+
+    def _judged(self, file: Member, keepers: dict[int, list[Member]]) -> Member:
+        if self._is_link(file):
+            return replace(file, verdict=Verdict.LINK, reason="another path to a file")
+        options = [(kept, "identical") for kept in keepers[file.id]]
+        for id, match in self.beaten_by[file.id].items():
+            if match.evidence.relation == Relation.SAME:
+                options += [(kept, match.reason) for kept in keepers[id]]
+        if not self._is_preferred(file):
+            ties = (kept for id in self.equals[file.id] for kept in keepers[id])
+            options += [(kept, "an equal copy") for kept in ties if self._is_preferred(kept)]
+        obstacle = None
+        for kept, reason in options:
+            if not (obstacle := self._obstacle(file, kept)):
+                return replace(file, verdict=Verdict.SPARE, reason=reason, kept=kept.path)
+        losses = (match.reason for match in self.beaten_by[file.id].values())
+        return replace(file, reason=obstacle or next(losses, ""))
+
+    def _obstacle(self, file: Member, kept: Member) -> str | None:
+        """What would be lost or broken if a file went, although `kept` has its picture."""
+        files = self.files
+        held, disk = files.holding(file), files.disk(file)
+        theirs = files.holding(kept).embedded
+        obstacles = {
+            "added without a file": held.size is None,
+            "offline or changed": not disk.is_intact,
+            "a RAW file": held.is_raw,
+            "holds more than this picture": held.holds_more,
+            "in an application's library": disk.in_library,
+            "has links to it": disk.has_hard_links or files.has_other_paths(file),
+            "in the subset that is compared against": files.is_reference(file),
+            "the pair is dismissed": files.are_dismissed(file, kept),
+            "has a caption, keywords or other metadata of its own": any(
+                theirs.get(name) != value for name, value in held.embedded.items()
+            ),
+        }
+        return next((obstacle for obstacle, applies in obstacles.items() if applies), None)
+
+    def _is_best(self, first: Member, members: Sequence[Member]) -> tuple[bool, str]:
+        """Whether every other image is shown to hold less, directly or by way of others."""
+        if self._is_link(first):
+            return False, "the likeliest is only a link"
+        if self.beaten_by[first.id]:
+            return False, "each has something that another lacks"
+        beats: defaultdict[int, set[int]] = defaultdict(set)
+        for loser, winners in self.beaten_by.items():
+            for winner in winners:
+                beats[winner].add(loser)
+        preferred = {file.id for file in members if self._is_preferred(file)}
+        settled_ties = self.equals[first.id] - preferred if first.id in preferred else set()
+        below = {first.id} | settled_ties
+        waiting = list(below)
+        while waiting:
+            waiting += (new := beats[waiting.pop()] - below)
+            below |= new
+        if any(file.id not in below for file in members):
+            return False, self._why_none(below)
+        reasons = [
+            winners[first.id].reason for winners in self.beaten_by.values() if first.id in winners
+        ]
+        if faults := dict.fromkeys(fault for each in reasons for fault in each.split(", ")):
+            return True, f"the others: {', '.join(faults)}"
+        is_chosen = self._is_preferred(first)
+        return True, "equal copies; this one is " + (
+            "preferred" if is_chosen else "the first found"
+        )
+
+    def _why_none(self, below: set[int]) -> str:
+        """The reason of an undecided pair that has one image among these."""
+        for match in self.matches:
+            is_undecided = match.standing in (None, Standing.EQUAL)
+            if is_undecided and (match.key.image_id in below) != (match.key.other_id in below):
+                return match.reason or "their pixels were not compared"
+        return "several are better than the rest"
+
+    def _is_link(self, file: Member) -> bool:
+        return self.files.disk(file).is_symlink or self.files.is_alias(file)
+
+    def _is_preferred(self, file: Member) -> bool:
+        path = Path(file.path)
+        return self.files.is_reference(file) or any(map(path.is_relative_to, self.prefer))

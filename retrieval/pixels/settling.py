@@ -1,0 +1,150 @@
+"""The relation of an aligned pair, once its pixels have had their say.
+
+Keypoints can only say that two pictures line up. A search, `compare` and `duplicates` all come
+here for the rest, so they agree.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from retrieval.pixels.agreement import agreement, only_dust
+from retrieval.pixels.checking import Change, PixelCheck, check
+from retrieval.pixels.geometry import Size, boxes_through, corners, mapped, shifting, tangent
+from retrieval.pixels.overlay import overlay
+from retrieval.pixels.plain import check_plain
+from retrieval.pixels.specimens import Specimen
+from retrieval.results import Evidence
+from retrieval.settings import Relation
+from retrieval.verification.pose import pose_of_tangent
+
+LINED_UP = Relation.SAME, Relation.VARIANT
+
+_COVERS = 0.85
+"""Two frames line up if each has this share of itself in the other."""
+_VARIANT_AGREEMENT = 0.6
+"""Pictures that share only a watermark or a caption stay below this."""
+
+
+class Settled(NamedTuple):
+    evidence: Evidence
+    checked: PixelCheck | None = None
+    """None for a shared part, and if a picture could not be read. Large: do not keep it."""
+
+
+def lines_up(evidence: Evidence, size: tuple[float, float]) -> bool:
+    """Whether the query covers a result of this size and no more, so that pixels must decide."""
+    if evidence.relation in LINED_UP:
+        return True
+    outline, frame = np.array(evidence.outline, np.float32), corners(size).astype(np.float32)
+    # Not their intersection, which OpenCV misjudges where edges all but coincide.
+    both = cv2.contourArea(cv2.convexHull(np.vstack([outline, frame])))
+    return min(cv2.contourArea(outline), size[0] * size[1]) >= _COVERS * both
+
+
+def settle(evidence: Evidence, first: Specimen | None, second: Specimen | None) -> Settled | None:
+    """The keypoints' evidence with the pixels' added, or None if only a sensor's dust agrees.
+
+    A picture that could not be read is None. Only a pair that lines up can change its relation.
+    """
+    if first is None or second is None:
+        if evidence.relation in LINED_UP:
+            evidence = replace(
+                evidence, relation=Relation.VARIANT, changes=[Change.UNCHECKED.value]
+            )
+        return Settled(evidence)
+    homography = np.array(evidence.homography) @ shifting(*first.origin)
+    is_whole = lines_up(evidence, second.size)
+    if evidence.relation == Relation.SHARED_PART and not is_whole:
+        figure = agreement(overlay(first, second, homography), _paired_area(evidence, first))
+        return Settled(replace(evidence, agreement=round(figure, 3)))
+
+    checked = check(first, second, homography, (first.facts, second.facts))
+    if is_whole and not checked.same and only_dust(checked.overlay):
+        return None
+    figure = checked.agreement()
+    is_one_picture = Change.LOCAL not in checked.changes or figure >= _VARIANT_AGREEMENT
+    if evidence.relation in LINED_UP or (is_whole and is_one_picture):
+        return Settled(_lined_up(evidence, first, second, checked, figure), checked)
+    if evidence.relation == Relation.SHARED_PART:
+        figure = checked.agreement(_paired_area(evidence, first))
+        return Settled(replace(evidence, agreement=round(figure, 3)))
+    return Settled(replace(evidence, agreement=round(figure, 3)), checked)
+
+
+def settle_frames(first: Specimen, second: Specimen) -> Settled | None:
+    """The evidence of pixels alone, if one whole frame is shown to be a copy of the other."""
+    checked = check_plain(first, second, (first.facts, second.facts))
+    if checked is None or (not checked.same and only_dust(checked.overlay)):
+        return None
+    figure = checked.agreement()
+    return Settled(_lined_up(same_frame(first.size), first, second, checked, figure), checked)
+
+
+def same_frame(size: Size) -> Evidence:
+    """The evidence for the same bytes, which need no points to prove it."""
+    return Evidence(
+        relation=Relation.SAME,
+        sim=1.0,
+        inliers=0,
+        mirrored=False,
+        rotation=0.0,
+        scale=1.0,
+        outline=corners(size).tolist(),
+        query_coverage=1.0,
+        image_coverage=1.0,
+        homography=np.eye(3).tolist(),
+        points=np.empty((0, 4), np.float32),
+        agreement=1.0,
+    )
+
+
+def from_the_other_side(settled: Evidence, other: Evidence, sizes: tuple[Size, Size]) -> Evidence:
+    """`other`, the keypoints' evidence for the second picture in the first, settled alike."""
+    other = replace(
+        other,
+        relation=settled.relation if settled.relation in LINED_UP else other.relation,
+        changes=settled.changes,
+        agreement=settled.agreement,
+    )
+    if settled.relation not in LINED_UP or settled.agreement is None:
+        return other
+    back = np.linalg.inv(settled.homography)
+    boxes = boxes_through(back, settled.differences, sizes[0])
+    return replace(_posed(other, back, corners(sizes[1])), differences=boxes)
+
+
+def _lined_up(
+    evidence: Evidence, first: Specimen, second: Specimen, checked: PixelCheck, figure: float
+) -> Evidence:
+    has_frames = max(first.facts.frames, second.facts.frames) > 1
+    changes = [change.value for change in (*checked.changes, *[Change.FRAMES] * has_frames)]
+    homography = checked.homography @ np.linalg.inv(shifting(*first.origin))
+    return replace(
+        _posed(evidence, homography, corners(first.size) + first.origin),
+        relation=Relation.VARIANT if changes else Relation.SAME,
+        sim=evidence.sim if evidence.inliers else 0.0,
+        changes=changes,
+        differences=[list(box) for box in checked.differences],
+        agreement=round(figure, 3),
+    )
+
+
+def _posed(evidence: Evidence, homography: np.ndarray, frame: np.ndarray) -> Evidence:
+    """With the pixels' alignment, which is finer than the keypoints'."""
+    pose = pose_of_tangent(tangent(homography, frame.mean(axis=0)))
+    return replace(
+        evidence,
+        mirrored=pose.mirrored,
+        rotation=round(pose.rotation, 1) + 0.0,
+        scale=float(f"{pose.scale:.4g}"),
+        outline=(mapped(homography, frame).round(1) + 0.0).tolist(),
+        homography=(homography / homography[2, 2]).tolist(),
+        areas=[],
+    )
+
+
+def _paired_area(evidence: Evidence, first: Specimen) -> np.ndarray:
+    return cv2.convexHull((evidence.points[:, :2] - first.origin).astype(np.float32))[:, 0]

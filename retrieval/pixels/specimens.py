@@ -1,0 +1,79 @@
+"""A picture as the pixel check takes it: decoded finely enough, with its file's facts."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from retrieval.errors import UnreadablePicture
+from retrieval.pictures.decoding import Picture
+from retrieval.pictures.sources.records import SourcePicture
+from retrieval.pixels.checking import DECODED_AREA
+from retrieval.pixels.facts import Facts, facts_of
+from retrieval.settings import Box
+
+
+@dataclass(eq=False)
+class Specimen:
+    """A whole picture, or a box in one."""
+
+    pixels: np.ndarray
+    width: int
+    """In the original's pixels."""
+    height: int
+    facts: Facts = field(default_factory=Facts)
+    source: SourcePicture | None = None
+    origin: tuple[float, float] = (0, 0)
+    """Where a box begins in its picture."""
+    _full: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, source: SourcePicture | None, box: Box | None = None) -> "Specimen | None":
+        """None if there is no source, or it cannot be decoded."""
+        if source is None:
+            return None
+        try:
+            picture = source.decode(DECODED_AREA)
+            if box and picture.pixels.shape[1] < picture.width:
+                share = box[2] * box[3] / (picture.width * picture.height)
+                picture = source.decode(round(DECODED_AREA / share))
+        except UnreadablePicture:
+            return None
+        return cls.decoded(picture, box, source)
+
+    @classmethod
+    def decoded(
+        cls, picture: Picture, box: Box | None = None, source: SourcePicture | None = None
+    ) -> "Specimen":
+        """The specimen of pixels that are in memory already."""
+        if box is None:
+            facts = facts_of(source.data) if source and source.data else Facts()
+            return cls(picture.pixels, picture.width, picture.height, facts, source)
+        step = np.divide((picture.width, picture.height), picture.pixels.shape[1::-1])
+        start = np.floor(box[:2] / step).astype(int)
+        end = np.maximum(np.rint(np.add(box[:2], box[2:]) / step).astype(int), start + 1)
+        pixels = np.ascontiguousarray(picture.pixels[start[1] : end[1], start[0] : end[0]])
+        width, height = np.rint((end - start) * step).astype(int).tolist()
+        return cls(pixels, width, height, origin=tuple(start * step))
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    def full_pixels(self) -> np.ndarray:
+        """The pixels at the original's size, decoded the first time that they are needed."""
+        if self.source is None or self.pixels.shape[1] == self.width:
+            return self.pixels
+        if self._full is None:
+            self._full = self.source.decode().pixels
+        return self._full
+
+
+class AtFullSize:
+    """A specimen for `better_copy`, which often decides without looking at the pixels."""
+
+    def __init__(self, specimen: Specimen) -> None:
+        self._specimen, self.width, self.height = specimen, specimen.width, specimen.height
+
+    @property
+    def pixels(self) -> np.ndarray:
+        return self._specimen.full_pixels()

@@ -1,0 +1,89 @@
+"""Reading pixels for a search: those of the results that line up, and of close look-alikes."""
+
+from collections.abc import Iterator
+
+from psycopg import Connection
+
+from retrieval.features.calibration import Calibration
+from retrieval.features.views import View
+from retrieval.indexes.query import Query
+from retrieval.pictures.sources.records import encoded
+from retrieval.pixels.settling import Settled, lines_up, settle, settle_frames
+from retrieval.pixels.specimens import Specimen
+from retrieval.results import Evidence, TooLittleDetail
+from retrieval.search.second_stage import SECOND_STAGE, Scores, ranked
+from retrieval.settings import Box
+from retrieval.store.files.originals import originals_of
+from retrieval.verification.verdicts import require_detail
+
+_PATIENCE = 2
+"""Look-alikes are given up when this many in a row were no copies."""
+_PLAIN_PATIENCE = 4
+"""The same for a plain picture, which nothing else can find."""
+
+
+class Checker:
+    """Compares one query's pixels with stored images'. It reads the query only if it has to."""
+
+    def __init__(self, connection: Connection, query: Query) -> None:
+        self.connection, self.query = connection, query
+        self.unread: list[int] = []
+        """The look-alikes that could not be compared, because one of the two could not be read."""
+        self._own: list[Specimen | None] = []
+
+    @property
+    def own(self) -> Specimen | None:
+        if not self._own:
+            id = self.query.image_id
+            self._own.append(
+                specimen_of(self.query) if id is None else self.stored(id, self.query.crop)
+            )
+        return self._own[0]
+
+    def stored(self, image_id: int, box: Box | None = None) -> Specimen | None:
+        """None if no file holds the image now."""
+        original = originals_of(self.connection, [image_id]).get(image_id)
+        return Specimen.of(original.read() if original else None, box)
+
+    def settled(self, image_id: int, image: View, evidence: Evidence) -> Evidence | None:
+        """A result's evidence, settled if it lines up. None if it is no match after all."""
+        if not lines_up(evidence, image.box[2:]):
+            return evidence
+        theirs = self.stored(image_id)
+        found = settle(evidence, theirs and self.own, theirs)
+        return found.evidence if found else None
+
+    def copies_among(
+        self, look_alikes: Scores, is_plain: bool
+    ) -> Iterator[tuple[int, Specimen, Settled]]:
+        """Those whose whole frames are the query's. Unless it is plain, they must stand out."""
+        failures = 0
+        for id in ranked(look_alikes):
+            if failures >= (_PLAIN_PATIENCE if is_plain else _PATIENCE):
+                return
+            if not is_plain and look_alikes[id] <= SECOND_STAGE.standing_out:
+                return
+            failures += 1
+            if not ((theirs := self.stored(id)) and (ours := self.own)):
+                self.unread.append(id)
+            elif found := settle_frames(ours, theirs):
+                failures = 0
+                yield id, theirs, found
+
+
+def specimen_of(query: Query) -> Specimen | None:
+    """The pixels of a query that was given as a file or an array."""
+    picture, source = query.picture, encoded(query.content) if query.content else None
+    assert picture
+    if source and picture.pixels.shape[1] < picture.width:
+        return Specimen.of(source, query.crop)
+    return Specimen.decoded(picture, query.crop, source)
+
+
+def is_plain(view: View, calibration: Calibration) -> bool:
+    """Whether keypoints cannot be counted on to find its copies."""
+    try:
+        require_detail(view, calibration)
+    except TooLittleDetail:
+        return True
+    return False

@@ -1,0 +1,61 @@
+"""The `verdicts` table, and what has to be known about a file to give one."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from psycopg import Connection
+
+from retrieval.store.statements import statement
+
+
+class Holding(NamedTuple):
+    """A file as it was when it was ingested."""
+
+    image_id: int
+    path: str
+    hash: bytes
+    size: int | None
+    mtime_ns: int | None
+    inode: int | None
+    embedded: dict[str, Any]
+    is_raw: bool
+    holds_more: bool
+    """Whether it has, or may have, more in it than this one picture."""
+
+
+class VerdictRow(NamedTuple):
+    location: bytes
+    image_id: int
+    group_number: int
+    best: bytes | None
+    verdict: str
+    reason: str
+    kept: bytes | None
+    kept_id: int | None
+
+
+def holdings_of(connection: Connection, image_ids: Sequence[int]) -> list[Holding]:
+    """Every file of these images, the oldest first."""
+    rows = connection.execute(statement("queries/pairs/holdings"), [list(image_ids)], prepare=False)
+    return [Holding(id, os.fsdecode(location), *rest) for id, location, *rest in rows]
+
+
+def replace_verdicts(connection: Connection, rows: Iterable[VerdictRow]) -> None:
+    """Call it in a transaction."""
+    connection.execute("LOCK verdicts IN EXCLUSIVE MODE")
+    connection.execute("DELETE FROM verdicts")
+    columns = ", ".join(VerdictRow._fields)
+    with connection.cursor().copy(f"COPY verdicts ({columns}) FROM STDIN") as copy:
+        for row in rows:
+            copy.write_row(row)
+
+
+def forget_verdicts(connection: Connection, image_ids: Sequence[int]) -> None:
+    """Drop the groups that hold these images, since their verdicts may have rested on them."""
+    connection.execute(
+        "DELETE FROM verdicts WHERE group_number IN"
+        " (SELECT group_number FROM verdicts WHERE image_id = ANY(%b::integer[]))",
+        [list(image_ids)],
+        prepare=False,
+    )

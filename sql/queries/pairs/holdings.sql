@@ -1,0 +1,6 @@
+-- Every file of some images, with what decides whether it could be spared.
+SELECT image_id, location, hash, size, mtime_ns, inode, embedded, is_raw,
+       position <> '{}' OR NOT is_complete
+FROM files JOIN images ON id = image_id
+WHERE image_id = ANY(%b::integer[])
+ORDER BY added_at, location, part

@@ -1,0 +1,7 @@
+-- One side of each pair whose pixels are yet to be compared, and whose images both have files.
+SELECT DISTINCT least(image_id, other_id), greatest(image_id, other_id)
+FROM matches
+WHERE agreement IS NULL AND clone = 0
+  AND image_id IN (SELECT image_id FROM files WHERE size IS NOT NULL AND {ours})
+  AND other_id IN (SELECT image_id FROM files WHERE size IS NOT NULL AND {theirs})
+ORDER BY 1, 2
