@@ -4,12 +4,11 @@ python benchmarks/chance.py QUERIES [--db URL|FOLDER] [--collection NAME]
 """
 
 import argparse
-from collections import defaultdict
 from pathlib import Path
 from unittest import mock
 
 from retrieval import Collection
-from retrieval.indexes.triangles import matching
+from retrieval.search import locating
 
 STRENGTHS = (8, 10, 12, 14, 16, 18, 20)
 
@@ -21,29 +20,22 @@ def main():
     parser.add_argument("--collection")
     arguments = parser.parse_args()
     queries = sorted(arguments.queries.iterdir())
-    strongest, verify_shortlist = defaultdict(float), matching.Matcher.verify_shortlist
+    strongest, run_passes = [], locating.run_passes
 
     def noting(matcher, *given):
-        verify_shortlist(matcher, *given)
+        run_passes(matcher, *given)
         matched = [match.verdict.strength for match in matcher.matches.values()]
-        query = vars(matcher).setdefault("token", object())
-        strongest[query] = max(
-            [
-                strongest[query],
-                *matched,
-                matcher.near_miss.verdict.strength if matcher.near_miss else 0,
-            ]
-        )
+        strongest.append(max([0, *matched, *matcher.misses.values()]))
 
     with (
-        mock.patch.object(matching.Matcher, "verify_shortlist", noting),
+        mock.patch.object(locating, "run_passes", noting),
         Collection(arguments.db, arguments.collection) as collection,
     ):
         for answer in collection.search_many(queries):
             if answer.results:
                 print(answer.query, "matched", answer.results[0].path)
     print("| Strength |", " | ".join(map(str, STRENGTHS)), "|")
-    reached = (sum(best >= strength for best in strongest.values()) for strength in STRENGTHS)
+    reached = (sum(best >= strength for best in strongest) for strength in STRENGTHS)
     print(f"| Of {len(queries):,} queries |", " | ".join(map(str, reached)), "|")
 
 

@@ -126,7 +126,7 @@ def ranked(scores: Scores) -> list[int]:
 
 def as_share(score: float) -> float:
     """A score as users see it, from 0 to 1. Unrelated images stay below a half."""
-    return round(1 / (1 + math.exp((SECOND_STAGE.standing_out - score) / 5)), 5)
+    return round(1 / (1 + math.exp((SECOND_STAGE.standing_out - score) / 8)), 5)
 
 
 def _offers(search: Search, points: Points, cheaply: bool = False) -> list[LookAlikes]:
