@@ -58,6 +58,18 @@ class Position:
     def from_key(cls, key: str) -> Self:
         return cls(**json.loads(key))
 
+    def overlaps(self, other: Self) -> bool:
+        """Whether two places in one file are in the same video, or share some of a page."""
+        if (self.member, self.page) != (other.member, other.page):
+            return False
+        if not (self.box and other.box):
+            return True
+        (x, y, width, height), (left, top, across, down) = self.box, other.box
+        shared_width = min(x + width, left + across) - max(x, left)
+        shared_height = min(y + height, top + down) - max(y, top)
+        smaller = min(width * height, across * down)
+        return max(0, shared_width) * max(0, shared_height) > smaller / 2
+
     def within(self, member: str) -> Self:
         """The same place, as seen from an archive that holds the file under that name."""
         return replace(self, member=member + NESTED + self.member if self.member else member)

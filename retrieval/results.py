@@ -139,6 +139,23 @@ class TooLittleDetail(Exception):
         return for_caller(super().__str__())
 
 
+@dataclass(frozen=True)
+class Place:
+    """A file that holds a picture, and where in it."""
+
+    path: str
+    position: Position = WHOLE_FILE
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A frame that was found in a video or an animation."""
+
+    id: int
+    score: float
+    position: Position
+
+
 @dataclass(frozen=True, kw_only=True)
 class Result(Hit, Pictured):
     """A hit with its files."""
@@ -148,6 +165,15 @@ class Result(Hit, Pictured):
     """That of `path`."""
     position: Position = WHOLE_FILE
     """Where in `path` the picture lies. It is empty, and false, for a file's only picture."""
+    places: Sequence[Place] = field(default=(), repr=False)
+    """Every path and position of the picture, if it has several and one is inside a file."""
+    moments: Sequence[Moment] = field(default=(), repr=False)
+    """Of a video or an animation: the frames that match best, starting with this one."""
+
+    @property
+    def place(self) -> str:
+        """The path with the position, for people."""
+        return place(self.path, self.position)
 
     @property
     def path(self) -> str:
@@ -156,6 +182,13 @@ class Result(Hit, Pictured):
     def to_dict(self) -> dict[str, Any]:
         head = {"id": self.id, "path": self.path, "paths": self.paths, "score": self.score}
         head |= _position_field(self.position)
+        if self.places:
+            head["places"] = [{"path": f.path} | _position_field(f.position) for f in self.places]
+        if self.moments:
+            head["moments"] = [
+                {"id": each.id, "score": each.score} | _position_field(each.position)
+                for each in self.moments
+            ]
         evidence = self.evidence.to_dict() if self.evidence else {}
         return head | {"match": self.match} | evidence | self.details | {"metadata": self.metadata}
 
@@ -173,13 +206,20 @@ class Answer(Pictured):
     source: Any = field(default=None, repr=False, compare=False)
     """The query's path, id, bytes or array, to draw it. None if it was not kept."""
     region: Box | None = field(default=None, repr=False, compare=False)
+    query_position: Position = WHOLE_FILE
+    """Which picture of the query's file was searched for, if that holds several."""
+
+    @property
+    def place(self) -> str:
+        """The query with its position, for people."""
+        return place(self.query, self.query_position)
 
     def to_dict(self) -> dict[str, Any]:
         message = {"message": self.message} if self.message else {}
         results = [result.to_dict() for result in self.results]
         closest = {"closest": [each.to_dict() for each in self.closest]} if self.closest else {}
-        head = {"query": self.query, "status": self.status}
-        return head | message | {"results": results} | closest
+        head = {"query": self.query} | _position_field(self.query_position, "query_position")
+        return head | {"status": self.status} | message | {"results": results} | closest
 
 
 @dataclass(frozen=True)
@@ -237,5 +277,5 @@ class Image(Pictured):
         return vars(self) | {"files": [file.to_dict() for file in self.files]}
 
 
-def _position_field(position: Position) -> dict[str, Any]:
-    return {"position": position.to_dict()} if position else {}
+def _position_field(position: Position, name: str = "position") -> dict[str, Any]:
+    return {name: position.to_dict()} if position else {}

@@ -12,15 +12,17 @@ from retrieval.cli.output import (
     print_paths,
     print_table,
 )
-from retrieval.results import EVIDENCE_COLUMNS, LAST_COLUMNS, Answer, Status
+from retrieval.position import clock
+from retrieval.results import EVIDENCE_COLUMNS, LAST_COLUMNS, Answer, Result, Status
 
 _CSV_COLUMNS = (
     "query", "status", "rank", "id", "path", "score", "match",
-    *EVIDENCE_COLUMNS, "metadata", "message", "objects", *LAST_COLUMNS, "position",
+    *EVIDENCE_COLUMNS, "metadata", "message", "objects", *LAST_COLUMNS,
+    "position", "query_position",
 )  # fmt: skip
 _TABLE_COLUMNS = (
     "id", "score", "relation", "changes", "inliers", "mirrored", "rotation", "scale", "objects",
-    "path",
+    "position", "path",
 )  # fmt: skip
 _AFTER_A_MISS = (
     "To look further:",
@@ -43,9 +45,9 @@ def printed(answers: Iterable[Answer], format: Format) -> Iterator[Answer]:
         elif format == Format.TABLE:
             _print_table(answer, is_first=number == 0)
         else:
-            print_paths((result.path for result in answer.results), format)
+            print_paths(dict.fromkeys(result.path for result in answer.results), format)
             if answer.status == Status.TOO_LITTLE_DETAIL:
-                note(f"{answer.query}: {answer.message}")
+                note(f"{answer.place}: {answer.message}")
         if answer.status == Status.ERROR:
             note(f"retrieval: {answer.message}")
         yield answer
@@ -59,6 +61,11 @@ def outline_text(outline: list[list[float]]) -> str:
     return " ".join(f"{round(x)},{round(y)}" for x, y in outline)
 
 
+def _position_text(result: Result) -> str:
+    others = [clock(each.position.seconds or 0) for each in result.moments[1:]]
+    return str(result.position) + (f" (also {', '.join(others)})" if others else "")
+
+
 def _csv_rows(answer: Answer) -> list[Any]:
     from retrieval.records import rows_of
 
@@ -70,15 +77,16 @@ def _print_table(answer: Answer, is_first: bool) -> None:
         return
     if not is_first:
         print_line()
-    print_line(f"{answer.query}: {answer.message or answer.status.replace('_', ' ')}")
+    print_line(f"{answer.place}: {answer.message or answer.status.replace('_', ' ')}")
     records = [result.to_dict() for result in answer.results]
     for record in records:
         if changes := record.pop("changes", None):
             record["changes"] = ",".join(changes)
     columns = [name for name in _TABLE_COLUMNS if any(name in record for record in records)]
     if answer.status == Status.MATCH:
-        columns.insert(-1, "outline")
-    for record in records:
+        columns.insert(-2 if "position" in columns else -1, "outline")
+    for record, result in zip(records, answer.results, strict=True):
+        record["position"] = _position_text(result)
         if "objects" in record:
             record["objects"] = ", ".join(map(_OBJECT.format_map, record["objects"]))
         if "outline" in record:
@@ -87,4 +95,4 @@ def _print_table(answer: Answer, is_first: bool) -> None:
         print_table(columns, ([record.get(name) for name in columns] for record in records))
     if answer.closest:
         print_line("Not verified, but closest:")
-        print_table((), ((each.id, each.score, each.path) for each in answer.closest))
+        print_table((), ((each.id, each.score, each.place) for each in answer.closest))

@@ -27,7 +27,10 @@ if TYPE_CHECKING:
 class Searching(Base):
     @public
     def search(self, query: "Query", **options: Unpack[SearchKeywords]) -> Answer:
-        """Search for a picture or a stored image's id. Raises BadQuery if it cannot be read."""
+        """Search for a picture or a stored image's id. Raises BadQuery if it cannot be read.
+
+        Of a file with several pictures it takes the first. `search_many` answers for each.
+        """
         from retrieval.pictures.given import converted
 
         chosen = search_options(options)
@@ -48,6 +51,7 @@ class Searching(Base):
     ) -> Iterator[Answer]:
         """Answer many queries on every core, in order. A folder stands for its pictures.
 
+        So does a document, an archive or a video.
         A query that cannot be read gets the status `error`.
         """
         chosen = search_options(options)
@@ -141,6 +145,7 @@ def _sources(queries: Any, options: SearchOptions) -> Iterable[Any]:
     from retrieval.pictures.given import converted, is_convertible, pictures_in
     from retrieval.search.methods import method_named
     from retrieval.search.scenes import each_scene
+    from retrieval.search.searcher import each_query
 
     def expanded(query: Any) -> Iterable[Any]:
         is_folder = isinstance(query, str | os.PathLike) and os.path.isdir(query)
@@ -156,4 +161,6 @@ def _sources(queries: Any, options: SearchOptions) -> Iterable[Any]:
     each = chain.from_iterable(map(expanded, given))
     # Where it can, this refuses an empty folder before the first answer.
     sources = map(converted, list(each) if isinstance(given, Sized) else each)
-    return each_scene(sources) if method_named(options.method).symbolic else sources
+    if method_named(options.method).symbolic:
+        return each_scene(sources)
+    return each_query(sources, options)

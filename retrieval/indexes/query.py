@@ -4,18 +4,18 @@ import math
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from retrieval.errors import RetrievalError, cause_of
+from retrieval.errors import RetrievalError
 from retrieval.features.extractors import extract
 from retrieval.features.keypoints import Points, carried
 from retrieval.features.views import View
-from retrieval.pictures.decoding import Picture, decode, from_array
-from retrieval.pictures.reading import hash_of, read_file
+from retrieval.pictures.decoding import Picture, from_array
+from retrieval.pictures.sources.inside import Inside, sole_picture
+from retrieval.pictures.sources.records import SourcePicture
 from retrieval.readers.objects_file import Scene
 from retrieval.settings import Box, IndexSettings, SearchOptions
 
@@ -24,12 +24,12 @@ if TYPE_CHECKING:
 
     from retrieval.store.recipe import Recipe
 
-Source = str | os.PathLike[str] | bytes | np.ndarray | int | Scene
-"""A path, a file's bytes, an RGB array, a stored image's id or labelled objects."""
+Source = str | os.PathLike[str] | bytes | np.ndarray | int | Scene | Inside
+"""A path, a file's bytes, an RGB array, a stored id, labelled objects or a picture in a file."""
 
 Shared = TypeVar("Shared")
 
-_SOURCES = (str, os.PathLike, bytes, np.ndarray, int, Scene)
+_SOURCES = (str, os.PathLike, bytes, np.ndarray, int, Scene, Inside)
 _CONTEXT = 0.1  # of a box's size, kept around it so that points at its edge see their patches
 
 
@@ -48,8 +48,8 @@ class Query:
     """Of the file, if there is one."""
     scene: Scene | None = None
     """Labelled objects, instead of a picture."""
-    content: bytes | None = None
-    """The bytes that `picture` was decoded from, if there are any."""
+    source: SourcePicture | None = None
+    """What `picture` was decoded from, unless it was given as pixels."""
     text: str | None = None
     """Words that describe a picture, instead of one."""
     vectors: dict[str, np.ndarray | None] = field(default_factory=dict, init=False)
@@ -117,26 +117,27 @@ def name_of(source: Source) -> str:
         return f"id {source}"
     if isinstance(source, Scene):
         return source.name
+    if isinstance(source, Inside):
+        return name_of(source.file)
     return os.fspath(source) if isinstance(source, str | os.PathLike) else "-"
 
 
 def open_query(
-    source: str | os.PathLike[str] | bytes | np.ndarray, crop: Box | None, settings: IndexSettings
+    source: str | os.PathLike[str] | bytes | np.ndarray | Inside,
+    crop: Box | None,
+    settings: IndexSettings,
 ) -> Query:
     """Read and decode a path, a file's bytes or an RGB array. Raises RetrievalError on failure."""
     if isinstance(source, np.ndarray):
         picture = from_array(source)
         return Query(picture.width, picture.height, crop, picture)
-    try:
-        data = source if isinstance(source, bytes) else read_file(Path(source))[0]
-    except OSError as error:
-        raise RetrievalError(cause_of(error)) from error
-    picture = decode(data, settings.pixels)
+    found = source.picture() if isinstance(source, Inside) else sole_picture(source)
+    picture = found.decode(settings.pixels)
     if crop and picture.pixels.shape[1] < picture.width:
         # The box gets the detail that a crop of it would have.
         share = crop[2] * crop[3] / (picture.width * picture.height)
-        picture = decode(data, round(settings.pixels / share))
-    return Query(picture.width, picture.height, crop, picture, hash=hash_of(data), content=data)
+        picture = found.decode(round(settings.pixels / share))
+    return Query(picture.width, picture.height, crop, picture, hash=found.hash, source=found)
 
 
 def view_of(picture: Picture, crop: Box | None, settings: IndexSettings) -> View:

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 
 from retrieval.errors import RetrievalError, UnreadablePicture, cause_of
 from retrieval.pictures.colours import opaque, to_srgb
-from retrieval.pictures.discovery import Skipped, absolute, find_pictures
+from retrieval.pictures.discovery import Skipped, absolute, find_files
 from retrieval.pictures.limits import check_size
 from retrieval.pictures.reading import read_stream
 
@@ -46,9 +46,10 @@ def as_picture(given: Any) -> "str | os.PathLike[str] | bytes | np.ndarray":
 def pictures_in(folder: str | os.PathLike[str]) -> Iterator[str]:
     """The paths below a folder. An unreadable file is left for its reader to report."""
     is_empty = True
-    for found in find_pictures([folder]):
+    for found in find_files([folder]):
         path = str(folder / found.path.relative_to(absolute(folder)))
-        if isinstance(found, Skipped) and found.is_special:  # A pipe or a device is never opened.
+        # A pipe or a device is never opened.
+        if isinstance(found, Skipped) and (found.is_special or found.kind):
             log.warning("Skipped %s: %s", path, found.reason)
         else:
             is_empty = False

@@ -12,6 +12,7 @@ from typing import Any
 from retrieval.errors import RetrievalError
 from retrieval.indexes.query import Source, as_sources
 from retrieval.pictures.discovery import absolute
+from retrieval.pictures.sources.inside import Inside
 from retrieval.results import Answer, Result
 from retrieval.search.searcher import Searcher
 from retrieval.settings import SearchOptions
@@ -72,6 +73,8 @@ def annotate(
 
 
 def _is_the_query(result: Result, query: Source) -> bool:
+    if isinstance(query, Inside):
+        return result.position == query.position and _is_the_query(result, query.file)
     if isinstance(query, str | os.PathLike):
         return result.paths == [str(absolute(Path(query)))]
     return isinstance(query, int) and query == result.id
@@ -88,12 +91,12 @@ def _vote(answer: Answer, neighbours: list[Result], key: str | None) -> Annotati
             label,
             votes=len(places),
             share=round(sum(weights[place] for place in places) / sum(weights), 3),
-            neighbours=[neighbours[place].path for place in places],
+            neighbours=[neighbours[place].place for place in places],
         )
         for label, places in voters.items()
     ]
     suggestions.sort(key=lambda suggestion: -suggestion.share)
-    return Annotation(answer.query, suggestions, answer.message)
+    return Annotation(answer.place, suggestions, answer.message)
 
 
 def _labels(result: Result, key: str | None) -> list[str]:

@@ -7,7 +7,6 @@ from psycopg import Connection
 from retrieval.features.calibration import Calibration
 from retrieval.features.views import View
 from retrieval.indexes.query import Query
-from retrieval.pictures.sources.records import encoded
 from retrieval.pixels.settling import Settled, lines_up, settle, settle_frames
 from retrieval.pixels.specimens import Specimen
 from retrieval.results import Evidence, TooLittleDetail
@@ -73,7 +72,7 @@ class Checker:
 
 def specimen_of(query: Query) -> Specimen | None:
     """The pixels of a query that was given as a file or an array."""
-    picture, source = query.picture, encoded(query.content) if query.content else None
+    picture, source = query.picture, query.source
     assert picture
     if source and picture.pixels.shape[1] < picture.width:
         return Specimen.of(source, query.crop)

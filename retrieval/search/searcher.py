@@ -1,6 +1,8 @@
 """What every method shares: opening the query, one snapshot, filters, files and the outcome."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import os
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,18 +20,22 @@ from retrieval.indexes.query import (
     name_of,
     open_query,
 )
+from retrieval.pictures.sources.inside import Inside, each_picture
 from retrieval.readers.objects_file import Scene
-from retrieval.results import Answer, Hit, Result, Status
+from retrieval.results import Answer, Findings, Result, Status
+from retrieval.search.grouping import grouped, results_of
 from retrieval.search.methods import BY_TEXT, Method, method_named
 from retrieval.search.scenes import only_scene
 from retrieval.settings import SearchOptions
 from retrieval.store.database import Database
 from retrieval.store.files.filters import Filter, allowed_images
-from retrieval.store.files.rows import files_of
 from retrieval.store.images import has_images, image_by_id
 from retrieval.store.recipe import Recipe, load_recipe
 from retrieval.store.snapshots import snapshot
 from retrieval.workers import one_thread_per_call, ordered_map, worker_count
+
+_WIDER_TOPS = (100, 1000)
+"""How far down the ranking to look, if the frames of a few videos fill the top."""
 
 
 class Searcher:
@@ -40,9 +46,15 @@ class Searcher:
         self._recipe: Recipe | None = None
 
     def search(self, source: Source, options: SearchOptions) -> Answer:
-        """The answer to one query. Raises BadQuery if it cannot be read."""
-        source = as_source(source)
-        return replace(self._answer(source, options, {}), source=source, region=options.region)
+        """The answer to one query, or to a file's first picture. Raises BadQuery on failure."""
+        with closing(each_query([as_source(source)], options)) as queries:
+            first = next(queries)
+            has_more = isinstance(first, Inside) and next(queries, None) is not None
+        answer = _about(self._answer(first, options, {}), first, options, keep_picture=True)
+        if has_more:
+            note = "Only the first of the file's pictures was searched for."
+            return replace(answer, message=f"{note} {answer.message or ''}".strip())
+        return answer
 
     def search_text(self, words: str, options: SearchOptions) -> Answer:
         """The pictures that some words describe."""
@@ -66,8 +78,7 @@ class Searcher:
                 found = self._answer(source, options, cache)
             except BadQuery as error:
                 found = Answer(name_of(source), Status.ERROR, message=str(error))
-            is_kept = keep_pictures or not isinstance(source, bytes | np.ndarray)
-            return replace(found, source=source if is_kept else None, region=options.region)
+            return _about(found, source, options, keep_pictures)
 
         threads = worker_count(jobs)
         with one_thread_per_call():
@@ -93,9 +104,9 @@ class Searcher:
                 self._require_images(connection)
                 cache["allowed"] = allowed_images(connection, filter)
             query = make_query(connection, recipe)
-            found = method.find(Search(connection, recipe, query, options, cache["allowed"], cache))
-            results = _with_files(connection, found.hits, filter)
-            closest = _with_files(connection, found.closest, filter)
+            search = Search(connection, recipe, query, options, cache["allowed"], cache)
+            found, results = _find(method, search, filter)
+            closest = grouped(results_of(connection, found.closest, filter))
         if found.is_too_plain:
             status = Status.TOO_LITTLE_DETAIL
         elif not method.verifies:
@@ -129,15 +140,35 @@ def _query(source: Source, options: SearchOptions, connection: Connection, recip
         raise BadQuery(f"{name_of(source)}: {error}") from error
 
 
-def _with_files(connection: Connection, hits: Sequence[Hit], filter: Filter) -> list[Result]:
-    files = files_of(connection, [hit.id for hit in hits], filter) if hits else {}
-    return [
-        Result(
-            **vars(hit),
-            paths=list(dict.fromkeys(file.path for file in found)),
-            metadata=found[0].metadata,
-            position=found[0].position,
-        )
-        for hit in hits
-        if (found := files.get(hit.id))
-    ]
+def each_query(sources: Iterable[Any], options: SearchOptions) -> Generator[Source, None, None]:
+    """The sources, with the pictures of each document, archive or video in its place."""
+    symbolic = method_named(options.method).symbolic
+    for source in sources:
+        if isinstance(source, str | os.PathLike | bytes) and not symbolic:
+            yield from each_picture(source)
+        else:
+            yield source
+
+
+def _find(method: Method, search: Search, filter: Filter) -> tuple[Findings, list[Result]]:
+    wanted = search.options.top
+    for top in (wanted, *(wider for wider in _WIDER_TOPS if wider > wanted)):
+        if top != wanted:
+            search = replace(search, options=replace(search.options, top=top))
+        found = method.find(search)
+        each = results_of(search.connection, found.hits, filter)
+        results = grouped(each)
+        if len(found.hits) < top or len(results) >= min(wanted, len(each)):
+            break
+    return found, results[:wanted]
+
+
+def _about(answer: Answer, source: Source, options: SearchOptions, keep_picture: bool) -> Answer:
+    """The answer with what it takes to draw its query."""
+    file = source
+    if isinstance(source, Inside):
+        answer = replace(answer, query_position=source.position)
+        file = source.file
+        source = Inside(source.file, source.position) if source.position else file
+    is_kept = keep_picture or not isinstance(file, bytes | np.ndarray)
+    return replace(answer, source=source if is_kept else None, region=options.region)

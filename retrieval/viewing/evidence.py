@@ -22,8 +22,8 @@ _DIFFERENCE = 255, 59, 48
 
 def draw_result(database: Database, answer: Answer, result: Result) -> Image.Image:
     picture = picture_of(answer.source, database)
-    query = Panel(picture, f"Query: {answer.query}")
-    image = Panel(picture_of(result.id, database), f"{result.path} · id {result.id}")
+    query = Panel(picture, f"Query: {answer.place}")
+    image = Panel(picture_of(result.id, database), f"{result.place} · id {result.id}")
     if result.evidence:
         with database.connection() as connection, snapshot(connection):
             triangles = stored_triangles(connection, result.id)

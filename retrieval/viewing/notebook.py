@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from retrieval import wording
 from retrieval.duplicates.groups import Group, Pair
+from retrieval.pictures.sources.inside import Inside
+from retrieval.position import WHOLE_FILE, Position
 from retrieval.results import Answer, Comparison, Evidence, Image, Result
 from retrieval.viewing.reports import box_outlines, reused_parts, templates, thumbnail
 
@@ -38,7 +40,7 @@ def _row(shown: Any) -> tuple[str, list[Card]]:
     match shown:
         case Answer():
             query = Card(shown.query, "The query", box_outlines(shown.region), shown.source)
-            heading = f"{shown.query}: {shown.message or shown.status.replace('_', ' ')}"
+            heading = f"{shown.place}: {shown.message or shown.status.replace('_', ' ')}"
             has_picture = not isinstance(shown.source, int | None)
             return heading, [query] * has_picture + [_result(each) for each in shown.results]
         case Result():
@@ -50,7 +52,9 @@ def _row(shown: Any) -> tuple[str, list[Card]]:
                 Card(shown.b, figures, _outlines(evidence), b),
             ]
         case Image():
-            return f"id {shown.id}", [_stored(shown.files[0].path, _size(shown), [])]
+            return f"id {shown.id}", [
+                _stored(shown.files[0].path, _size(shown), [], shown.files[0].position)
+            ]
         case Pair(a=a, b=b):
             link = wording.link(shown.evidence, shown.identical, shown.region)
             heading = f"{Path(a.path).name} {link} {Path(b.path).name}"
@@ -60,16 +64,19 @@ def _row(shown: Any) -> tuple[str, list[Card]]:
 
 def _result(result: Result) -> Card:
     caption = f"{wording.verdict(result.evidence)} · {wording.support(result)}"
-    return _stored(result.path, caption, _outlines(result.evidence))
+    return _stored(result.path, caption, _outlines(result.evidence), result.position)
 
 
 def _members(group: Group) -> list[Card]:
     return [_stored(each.path, _size(each), reused_parts(group, each)) for each in group.members]
 
 
-def _stored(path: str, caption: str, outlines: Sequence[Any]) -> Card:
+def _stored(
+    path: str, caption: str, outlines: Sequence[Any], position: Position = WHOLE_FILE
+) -> Card:
     """A relative path is the name of a picture that has no file."""
-    return Card(path, caption, outlines, path if Path(path).is_absolute() else None)
+    source = Inside(path, position) if Path(path).is_absolute() else None
+    return Card(path, f"{position} · {caption}" if position else caption, outlines, source)
 
 
 def _outlines(evidence: Evidence | None) -> list[Any]:

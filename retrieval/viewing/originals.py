@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from retrieval.errors import NotFound, Offline, cause_of
-from retrieval.pictures.decoding import Picture, decode, from_array
-from retrieval.pictures.reading import read_file
-from retrieval.pictures.sources.records import SourcePicture
+from retrieval.pictures.decoding import Picture, from_array
+from retrieval.pictures.sources.inside import Inside, sole_picture
+from retrieval.pictures.sources.records import PictureChanged, SourcePicture
 from retrieval.store.database import Database
 from retrieval.store.files.originals import originals_of
 from retrieval.store.recipe import load_recipe
@@ -31,18 +31,23 @@ def original(database: Database, image_id: int) -> SourcePicture:
 
 
 def picture_of(source: object, database: Database | None = None, pixels: int = 600_000) -> Picture:
-    """A path, a file's bytes, an array or a stored id, decoded for showing at about this area."""
+    """A query's source or a stored id, decoded for showing at about this area."""
     if isinstance(source, int) and database:
         return original(database, source).decode(pixels)
-    if isinstance(source, bytes):
-        return decode(source, pixels)
     if isinstance(source, np.ndarray):
         return from_array(source)
-    if not isinstance(source, str | os.PathLike):
+    inside = source if isinstance(source, Inside) else None
+    file = inside.file if inside else source
+    if isinstance(file, bytes):
+        return (inside.picture() if inside else sole_picture(file)).decode(pixels)
+    if not isinstance(file, str | os.PathLike):
         raise Offline("the answer holds no picture of its query; give the queries as a list")
-    if Path(source).is_fifo():
-        raise Offline(f"{source}: a pipe cannot be read again; give it as - on standard input")
+    if Path(file).is_fifo():
+        raise Offline(f"{file}: a pipe cannot be read again; give it as - on standard input")
     try:
-        return decode(read_file(Path(source))[0], pixels)
+        Path(file).stat()
+        return (inside.picture() if inside else sole_picture(file)).decode(pixels)
     except OSError as error:
-        raise Offline(f"{source}: {cause_of(error)}") from error
+        raise Offline(f"{file}: {cause_of(error)}") from error
+    except PictureChanged as error:
+        raise Offline(f"{file}: {error}") from error

@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from retrieval.pictures.discovery import Found, Skipped, find_pictures
+from retrieval.pictures.sources.kinds import PICTURE
 
 _file = io.BytesIO()
 Image.new("RGB", (4, 4)).save(_file, "JPEG")
@@ -59,7 +60,7 @@ def test_what_looks_like_a_picture_and_cannot_be_read_is_named(tmp_path):
     (tmp_path / "d.jpg").symlink_to("d.jpg")
     os.mkfifo(tmp_path / "e.jpg")
     entries = list(find_pictures([tmp_path, tmp_path / "missing"]))
-    causes = ["RAW", ".svg", "no such file", "symbolic links", "not a regular", "no such file"]
+    causes = ["vector drawings", "no such file", "symbolic links", "not a regular", "no such file"]
     for entry, cause in zip(entries, causes, strict=True):
         assert isinstance(entry, Skipped) and cause in entry.reason
 

@@ -1,0 +1,81 @@
+"""The pictures of a file that is given as a query."""
+
+import os
+from collections.abc import Generator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from retrieval.errors import UnreadablePicture, cause_of
+from retrieval.pictures import formats
+from retrieval.pictures.sources.contents import Source, picture_at, pictures_in
+from retrieval.pictures.sources.records import Cause, Problem, SourcePicture
+from retrieval.position import WHOLE_FILE, Position
+
+
+@dataclass(frozen=True, eq=False)
+class Inside:
+    """One picture of a file."""
+
+    file: Source
+    position: Position
+    found: SourcePicture | Problem | None = None
+    """What was read there. Without it, the file is read again."""
+
+    def picture(self) -> SourcePicture:
+        """Raises UnreadablePicture, or OSError if the file has to be opened and cannot be."""
+        if isinstance(self.found, Problem):
+            raise UnreadablePicture(str(self.found))
+        return self.found or picture_at(self.file, self.position)
+
+
+def each_picture(file: Source) -> Generator[Source | Inside, None, None]:
+    """Each picture or problem in a file. A plain file stands for itself."""
+    if _is_jpeg(file):  # Most are, and these are best read by the thread that searches.
+        yield file
+        return
+    can_be_read_again = isinstance(file, bytes) or os.path.isfile(file)
+    with closing(_each(file)) as pictures:
+        for inside in pictures:
+            yield file if can_be_read_again and not inside.position else inside
+
+
+def sole_picture(file: Source) -> SourcePicture:
+    """A file's only picture, or the first of a TIFF or an animation. Raises UnreadablePicture."""
+    with closing(_each(file)) as pictures:
+        first = next(pictures)
+        if first.position and not _is_the_file(first) and any(islice(pictures, 1)):
+            raise UnreadablePicture("it holds several pictures, and one is needed here")
+    return first.picture()
+
+
+def _each(file: Source) -> Generator[Inside, None, None]:
+    """Never nothing, and never an error."""
+    problem: Problem | None = Problem(Cause.UNSUPPORTED, "it holds no pictures")
+    try:
+        with closing(pictures_in(file)) as contents:
+            for found in contents:
+                problem = None
+                yield Inside(file, found.position, found)
+    except OSError as error:
+        problem = Problem(Cause.TRANSIENT, cause_of(error))
+    if problem:
+        yield Inside(file, WHOLE_FILE, problem)
+
+
+def _is_the_file(first: Inside) -> bool:
+    """Whether this is the first page of a TIFF or the first frame of an animation."""
+    position, found = first.position, first.found
+    is_encoded = isinstance(found, SourcePicture) and found.data is not None
+    return is_encoded and position.member is None and position.image is None
+
+
+def _is_jpeg(file: Source) -> bool:
+    if isinstance(file, bytes):
+        return formats.format_of(file) == "Jpeg"
+    with suppress(OSError, ValueError):
+        if (path := Path(file)).is_file():
+            with path.open("rb", buffering=0) as stream:
+                return formats.format_of(stream.read(formats.HEADER_SIZE)) == "Jpeg"
+    return False
