@@ -46,8 +46,7 @@ class Judge:
         keepers: defaultdict[int, list[Member]] = defaultdict(list)
         for file in self._best_first(members):
             judged.append(self._judged(file, keepers))
-            disk = self.files.disk(file)
-            if judged[-1].verdict == Verdict.KEEP and disk.is_intact and not disk.is_symlink:
+            if judged[-1].verdict == Verdict.KEEP and self._can_stand_in(file):
                 keepers[file.id].append(file)
         is_best, reason = self._is_best(judged[0], judged)
         if is_best:
@@ -91,6 +90,11 @@ class Judge:
                 return replace(file, verdict=Verdict.SPARE, reason=reason, kept=kept.path)
         losses = (match.reason for match in self.beaten_by[file.id].values())
         return replace(file, reason=obstacle or next(losses, ""))
+
+    def _can_stand_in(self, file: Member) -> bool:
+        """A picture in a RAW file or a document is no substitute for one that opens by itself."""
+        held = self.files.holding(file)
+        return self.files.disk(file).is_intact and not (held.is_raw or held.holds_more)
 
     def _obstacle(self, file: Member, kept: Member) -> str | None:
         """What would be lost or broken if a file went, although `kept` has its picture."""

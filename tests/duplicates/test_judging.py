@@ -1,0 +1,146 @@
+import csv
+import json
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from retrieval import RetrievalError
+from retrieval.duplicates import ledger
+from tests.libraries import rows
+from tests.reuse import name, pairs, pasted, photo, resized, save
+
+
+def grainy(seed):
+    """With detail that a smaller copy lacks."""
+    grain = np.random.default_rng(seed).normal(0, 8, (210, 280, 1))
+    return (photo(seed) + grain).clip(0, 255).astype(np.uint8)
+
+
+ORIGINAL = grainy(1)
+SMALL = resized(ORIGINAL, 0.6)
+
+
+def judged(collection, *folders, **options):
+    """Each listed file's verdict, by its folder and name."""
+    for folder in folders:
+        collection.ingest(folder)
+    collection.find_duplicates(**options)
+    return {
+        f"{Path(file.path).parent.name}/{name(file)}": file.verdict
+        for group in collection.duplicates(**options)
+        for file in group.members
+    }
+
+
+def discarded(collection, **options):
+    return sorted(map(name, collection.discards(collection.duplicates(**options))))
+
+
+def test_only_what_is_the_same_and_worse_is_discarded(cli, collection, tmp_path):
+    edited = pasted(photo(5, 40, 40), ORIGINAL, 100, 80)
+    folder = save(tmp_path / "all", a_small=SMALL, edited=edited, original=ORIGINAL, twin=ORIGINAL)
+    collection.ingest(folder)
+    status, out, err = cli("duplicates", "--discard", "--format", "jsonl")
+    spares = list(map(json.loads, out.splitlines()))
+    assert [(Path(each["path"]).stem, each["reason"]) for each in spares] == [
+        ("twin", "identical"),
+        ("a_small", "smaller"),
+    ]
+    assert {each["kept"] for each in spares} == {str(folder / "original.jpg")}
+    assert status == 0 and "2 files can go" in err
+    paths = [each["path"] for each in spares]
+    assert cli("duplicates", "--discard", "--format", "paths")[1].split() == paths
+    table = cli("duplicates", "--discard", "--format", "csv")[1]
+    assert [row["path"] for row in csv.DictReader(table.splitlines())] == paths
+
+    [group] = collection.duplicates()
+    assert (group.best, group.reason) == (None, "they differ in content")
+    query = "SELECT path FROM file_verdicts WHERE verdict = 'spare' ORDER BY path DESC"
+    assert rows(collection, query) == [(path,) for path in paths]
+    query = """SELECT changes, differences[1] @> point(120, 100), area(path(outline)) FROM reuses
+               WHERE path LIKE '%%edited.jpg' AND other_path LIKE '%%original.jpg'"""
+    assert rows(collection, query) == [(["local"], True, pytest.approx(280 * 210, rel=0.01))]
+
+    cli("duplicates", "--html", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<rect" in page and "Checked 3 of 3 images" in page
+
+
+def test_nothing_is_discarded_for_a_file_that_has_changed_in_secret(collection, tmp_path):
+    folder = save(tmp_path / "all", original=ORIGINAL, small=SMALL)
+    assert judged(collection, folder) == {"all/original": "best", "all/small": "spare"}
+    original = folder / "original.jpg"
+    before = original.stat()
+    original.write_bytes(bytes(before.st_size))
+    os.utime(original, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert discarded(collection) == []
+    collection.remove(original)
+    assert rows(collection, "TABLE file_verdicts") == []
+
+
+def test_a_link_is_no_copy_and_its_target_stays(collection, tmp_path):
+    folder = save(tmp_path / "all", original=ORIGINAL, small=SMALL, other=photo(2))
+    (folder / "a_link.jpg").symlink_to(folder / "small.jpg")
+    os.link(folder / "other.jpg", folder / "hard.jpg")
+    assert judged(collection, folder) == {"all/original": "best", "all/small": "keep"}
+    assert discarded(collection) == []
+
+
+def test_a_link_between_subsets_is_a_leak_but_not_spare(collection, tmp_path):
+    train, test = save(tmp_path / "train", original=ORIGINAL), save(tmp_path / "test")
+    (test / "link.jpg").symlink_to(train / "original.jpg")
+    found = judged(collection, tmp_path, under=test, against_under=train)
+    assert found == {"train/original": "best", "test/link": "link"}
+
+
+def test_libraries_captions_and_the_second_subset_are_never_spare(collection, tmp_path):
+    loose = save(tmp_path / "loose", original=ORIGINAL)
+    save(tmp_path / "My.photoslibrary/originals", small=SMALL)
+    other = save(tmp_path / "other", smaller=resized(ORIGINAL, 0.5))
+    exif = Image.Exif()
+    exif[0x010E] = "Grandmother's garden"
+    Image.fromarray(resized(ORIGINAL, 0.7)).save(loose / "captioned.jpg", quality=92, exif=exif)
+    judged(collection, tmp_path)
+    assert discarded(collection) == ["smaller"]
+    assert discarded(collection, under=loose, against_under=other) == []
+    assert discarded(collection, under=other, against_under=loose) == ["smaller"]
+
+
+def test_a_preference_settles_only_ties(collection, tmp_path):
+    first, second = save(tmp_path / "first", large=grainy(2)), tmp_path / "second"
+    save(second, small=resized(grainy(2), 0.6))
+    Image.fromarray(ORIGINAL).save(first / "tie.png")
+    Image.fromarray(ORIGINAL).save(second / "tie.bmp")
+    shutil.copy(save(first, twin=photo(3)) / "twin.jpg", second)
+    unsettled = {"first/large": "best", "second/small": "spare"}
+    assert judged(collection, tmp_path) == unsettled | {
+        **{"first/tie": "keep", "second/tie": "keep"},
+        **{"first/twin": "best", "second/twin": "spare"},
+    }
+    assert judged(collection, prefer=second) == unsettled | {
+        **{"first/tie": "spare", "second/tie": "best"},
+        **{"first/twin": "spare", "second/twin": "best"},
+    }
+    with pytest.raises(RetrievalError, match="needs a folder"):
+        collection.duplicates(prefer=tmp_path / "typo")
+
+
+def test_a_chain_spares_nothing_at_its_far_end(collection, tmp_path):
+    folder = save(tmp_path / "all", original=ORIGINAL, mid=SMALL, tiny=resized(SMALL, 0.7))
+    judged(collection, folder)
+    assert discarded(collection) == ["mid", "tiny"]
+    collection.dismiss(folder / "original.jpg", folder / "tiny.jpg")
+    assert discarded(collection) == ["mid"]
+
+
+def test_the_best_of_a_large_group_is_compared_with_every_copy(collection, tmp_path, monkeypatch):
+    monkeypatch.setattr(ledger, "SMALL_GROUP", 2)
+    copies = {f"copy{n}": resized(ORIGINAL, 0.7 - n / 25) for n in range(5)}
+    collection.ingest(save(tmp_path / "all", **copies, original=ORIGINAL))
+    collection.find_duplicates(jobs=1)
+    assert discarded(collection) == list(copies)
+    assert {pairs(collection.duplicates())[copy, "original"] for copy in copies} == {"same"}
