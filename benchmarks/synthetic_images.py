@@ -2,7 +2,7 @@
 
 A synthetic image takes a real donor's rows, with the angles and codes disturbed. So the keys keep
 their skew, chance hits come in the bursts that real ones do, and verification and graph matching
-get real keypoints and regions to work on.
+get real keypoints, regions and vectors to work on.
 """
 
 import os
@@ -29,6 +29,8 @@ _COLUMNS = {
     "region_edges": "made.id, a, b",
     "region_graphs": "made.id, summary, regions, features",
     "region_keys": "made.id, cell, code # (1::bit(256) << (random() * 255)::integer)",
+    "image_vectors": "made.id, cell, name,"
+    " code # (1::bit(512) << (random() * 511)::integer), vector",
 }
 
 _IMAGES = """

@@ -44,6 +44,10 @@ def evaluate(
         Path | None,
         typer.Option(metavar="FILE", help="CSV of query and relevant, or JSON of lists by query."),
     ] = None,
+    rankings: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Score any system's results, as JSON Lines. Repeatable."),
+    ] = None,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the P/R curves, as PNG, SVG or PDF.")
     ] = None,
@@ -78,6 +82,10 @@ def evaluate(
 
     if format in (Format.PATHS, Format.PATHS0):
         raise RetrievalError(f"--format {format}: an evaluation has none; use table, jsonl or csv")
+    if rankings and method:
+        raise RetrievalError(
+            "--rankings scores results that exist already, so it takes no --method"
+        )
     names = [
         name.strip() for given in method or [SearchOptions.method] for name in given.split(",")
     ]
@@ -87,6 +95,7 @@ def evaluate(
             list(dict.fromkeys(names)),
             queries=queries,
             truth=truth,
+            rankings=rankings or (),
             top=top,
             depth=depth,
             sample=sample,
@@ -101,6 +110,7 @@ def evaluate(
             progress=progress,
         )  # fmt: skip
     columns = ["method", "queries", "map", "precision", "recall", "accuracy", "milliseconds"]
-    if any(each.false_matches is not None for each in evaluations):
-        columns.append("false_matches")
+    for name in "false_matches", "found":
+        if any(getattr(each, name) is not None for each in evaluations):
+            columns.append(name)
     print_records(format, columns, [{"method": e.method} | asdict(e) for e in evaluations])

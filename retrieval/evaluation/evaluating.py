@@ -14,6 +14,7 @@ from retrieval.arguments import search_options as options_from
 from retrieval.errors import RetrievalError
 from retrieval.evaluation.measures import Quality
 from retrieval.evaluation.questions import Question, by_class, by_truth, sampled
+from retrieval.evaluation.rankings import score_rankings
 from retrieval.indexes.registry import default_indexes
 from retrieval.ingest.ingesting import ingest
 from retrieval.ingest.options import IngestOptions
@@ -31,10 +32,9 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True, kw_only=True)
 class Evaluation(Quality):
     method: str
-    milliseconds: float
-    """Elapsed time for all the queries, over their number."""
-    false_matches: float | None
-    """The share of queries with no right answer that got a verified match, where that applies."""
+    """The method's name, or that of a file of rankings."""
+    milliseconds: float | None
+    """Elapsed time for all the queries, over their number. None for a file of rankings."""
 
 
 @public
@@ -44,6 +44,7 @@ def evaluate(
     *,
     queries: str | Path | None = None,
     truth: str | Path | None = None,
+    rankings: str | Path | Iterable[str | Path] = (),
     top: int = 10,
     depth: int = 1000,
     sample: int | None = None,
@@ -59,6 +60,8 @@ def evaluate(
     The right answers are those that the file `truth` names, or else those in the query's class.
     Precision and recall are of the first `top`. The options are fields of `IngestOptions` and
     `SearchOptions`. `plot` is a PNG, SVG or PDF file to draw the curves in.
+
+    With `rankings`, the files that it names are scored instead, and nothing is indexed.
     """
     methods = several(methods)
     if plot:
@@ -75,17 +78,26 @@ def evaluate(
         method_named(method).require(how.settings(), indexes)
     folders = Path(pictures), Path(queries) if queries else None
     questions = by_truth(*folders, Path(truth)) if truth else by_class(*folders)
-    if how.model:
-        load(how.model).prepare()  # An ingest would carry on without it, and skew the figures.
-
-    with scratch_collection(db) as database:
-        unreadable = ingest(database, [pictures], how, progress).failed
-        questions = sampled(_without(unreadable, questions), sample)
-        searcher = Searcher(database)
+    if files := [rankings] if isinstance(rankings, str | Path) else list(rankings):
+        asked = sampled(questions, sample)
         evaluations = [
-            measure(searcher, questions, replace(options, method=method), top, jobs, progress)
-            for method in methods
+            Evaluation(
+                method=Path(file).stem,
+                milliseconds=None,
+                **vars(score_rankings(Path(file), *folders, asked, top, options.top)),
+            )
+            for file in files
         ]
+    else:
+        if how.model:
+            load(how.model).prepare()  # An ingest would carry on without it, and skew the figures.
+        with scratch_collection(db) as database:
+            unreadable = ingest(database, [pictures], how, progress).failed
+            asked, searcher = sampled(_without(unreadable, questions), sample), Searcher(database)
+            evaluations = [
+                measure(searcher, asked, replace(options, method=method), top, jobs, progress)
+                for method in methods
+            ]
     if plot:
         draw_curves({f"{e.method}, mAP {e.map:.3f}": e.curve for e in evaluations}, Path(plot))
     return evaluations
@@ -102,22 +114,18 @@ def measure(
     """Ask a filled collection. A query that cannot be read has found nothing."""
     options, queries = replace(options, candidates=True), [each.query for each in questions]
     list(searcher.search_many(queries[:1], options))  # Loading the code is not timed.
-    outcomes, false_matches, begun = [], [], time.perf_counter()
+    outcomes, begun = [], time.perf_counter()
     answers = searcher.search_many(queries, options, jobs)
     for question, answer in zip(questions, answers, strict=True):
         if answer.status == Status.ERROR:
             log.warning("Counted as a miss: %s", answer.message)
         outcomes.append(question.judge(answer))
-        if not question.answers and method_named(options.method).verifies:
-            others = [each for each in answer.results if not question.ignore >= {*each.paths}]
-            false_matches.append(any(result.match for result in others))
         if progress:
             progress(1)
     return Evaluation(
         method=options.method,
         milliseconds=round(1000 * (time.perf_counter() - begun) / len(questions), 1),
-        false_matches=round(sum(false_matches) / len(false_matches), 4) if false_matches else None,
-        **vars(Quality.of(outcomes, top)),
+        **vars(Quality.of(outcomes, top, method_named(options.method).verifies)),
     )
 
 

@@ -17,6 +17,8 @@ class Outcome:
     """For each listed picture, best first."""
     relevant: int
     """How many right answers there are, listed or not."""
+    matches: Sequence[bool] = ()
+    """For each listed picture, whether the method calls it a match."""
 
     @property
     def precisions(self) -> np.ndarray:
@@ -36,7 +38,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Quality:
-    """Means over the queries that have a right answer."""
+    """Means over the queries that have a right answer, except for `false_matches`."""
 
     queries: int
     map: float
@@ -47,13 +49,19 @@ class Quality:
     """1-NN: the share whose first result is right."""
     curve: list[float]
     """Interpolated precision at recall 0, 0.05, … 1."""
+    false_matches: float | None = None
+    """The share of queries with no right answer that got a match, where that applies."""
+    found: float | None = None
+    """The share whose first result is right and a match, where that applies."""
 
     @classmethod
-    def of(cls, outcomes: Sequence[Outcome], top: int) -> "Quality":
+    def of(cls, outcomes: Sequence[Outcome], top: int, verifies: bool = False) -> "Quality":
+        """`verifies` says that the method tells matches from the rest of its ranking."""
         scored = [outcome for outcome in outcomes if outcome.relevant]
+        unanswerable = [outcome for outcome in outcomes if not outcome.relevant]
 
-        def mean(measure: Callable[[Outcome], Any]) -> Any:
-            return np.mean([measure(each) for each in scored], axis=0).round(4).tolist()
+        def mean(measure: Callable[[Outcome], Any], over: Sequence[Outcome] = scored) -> Any:
+            return np.mean([measure(each) for each in over], axis=0).round(4).tolist()
 
         return cls(
             queries=len(scored),
@@ -62,4 +70,10 @@ class Quality:
             recall=mean(lambda each: each.found(top) / each.relevant),
             accuracy=mean(lambda each: each.found(1)),
             curve=mean(Outcome.curve),
+            false_matches=mean(lambda each: any(each.matches), unanswerable)
+            if verifies and unanswerable
+            else None,
+            found=mean(lambda each: any(each.right[:1]) and any(each.matches[:1]))
+            if verifies
+            else None,
         )

@@ -4,13 +4,14 @@ import os
 import random
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
 from retrieval.errors import RetrievalError
 from retrieval.evaluation.measures import Outcome
 from retrieval.pictures.discovery import Found, absolute, find_pictures
+from retrieval.readers.rankings_file import Listed
 from retrieval.readers.truth_file import read_truth
 from retrieval.results import Answer
 
@@ -27,13 +28,17 @@ class Question:
         return len(self.relevant) - len(self.ignore & self.relevant)
 
     def judge(self, answer: Answer) -> Outcome:
-        # Identical files share a rank, so the wrong ones among them do not count against it.
-        listed = (
-            [True for path in paths if path in self.relevant] or [False]
-            for result in answer.results
-            if (paths := [path for path in result.paths if path not in self.ignore])
-        )
-        return Outcome([right for rights in listed for right in rights], self.answers)
+        return self.judge_ranking(Listed(each.paths, each.match) for each in answer.results)
+
+    def judge_ranking(self, ranking: Iterable[Listed]) -> Outcome:
+        right, matches = [], []
+        for listed in ranking:
+            if paths := [path for path in listed.paths if path not in self.ignore]:
+                # Identical files share a rank, so the wrong ones among them do not count.
+                rights = [True for path in paths if path in self.relevant] or [False]
+                right += rights
+                matches += [bool(listed.match)] * len(rights)
+        return Outcome(right, self.answers, matches)
 
 
 def by_class(pictures: Path, queries: Path | None) -> list[Question]:
@@ -55,8 +60,8 @@ def by_class(pictures: Path, queries: Path | None) -> list[Question]:
 
 def by_truth(pictures: Path, queries: Path | None, file: Path) -> list[Question]:
     """A query that is itself one of the pictures is ignored there, unless it is listed."""
-    stored = _Names(pictures, file)
-    asked = _Names(queries, file) if queries else stored
+    stored = Names(pictures, file)
+    asked = Names(queries, file) if queries else stored
     questions: dict[Path, Question] = {}
     for name, judgement in read_truth(file).items():
         query = asked.find(name)
@@ -78,7 +83,7 @@ def sampled(questions: Sequence[Question], count: int | None) -> list[Question]:
     return answerable[:count] + [question for question in shuffled if not question.answers][:count]
 
 
-class _Names:
+class Names:
     """A folder's pictures by any end of their paths, with or without the suffix."""
 
     def __init__(self, folder: Path, file: Path) -> None:

@@ -1,0 +1,1 @@
+"""The product beside a tuned rival, on tasks built from public data."""
