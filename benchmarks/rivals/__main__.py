@@ -82,7 +82,9 @@ def main():
         products = [Product(db), *([Product(db, given.model)] if given.model else [])]
         try:
             if given.only != "quality":
-                small = built("edits", replace(sources, size=20, queries=12), scratch)
+                small = built(
+                    "edits", replace(sources, size=30, queries=min(60, given.queries)), scratch
+                )
                 warm_up(replace(small, name="warm_up"), [*products, rival])
                 timed = tasks(given.tasks or TIMED)
                 tables.print_speed(timed, products, rival, given.rounds)

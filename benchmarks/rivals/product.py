@@ -16,9 +16,8 @@ def command(*arguments):
     """What `retrieval` prints. A search that finds nothing is no failure."""
     line = [sys.executable, "-m", "retrieval", *map(str, arguments)]
     ran = subprocess.run(line, capture_output=True, encoding="utf-8")
-    if ran.returncode not in ((0, 1) if arguments[0] == "search" else (0,)) or (
-        "Traceback" in ran.stderr
-    ):
+    found_nothing = arguments[0] == "search" and ran.returncode == 1 and ran.stdout
+    if "Traceback" in ran.stderr or (ran.returncode and not found_nothing):
         raise SystemExit(f"{' '.join(line)} failed:\n{ran.stderr}")
     return ran.stdout
 
