@@ -32,6 +32,8 @@ from retrieval.workers import chunks
 TOLERANCES = SearchOptions().tolerances
 
 _PROBES = 1.3  # for each triangle that an image stores
+_NEGATIVE_EFFORT = 0.12  # less than a search's, since a pair has two chances
+_LOOK_ALIKES = 6  # from each index; a copy is among the very nearest
 _MIN_VOTES = 0.8  # above a search's, since most images have nothing to find
 _ROUND = 8  # images verified between two decisions whether to go on
 _MATCHED_DIRECTLY = 2  # of the look-alikes that stand out
@@ -82,11 +84,16 @@ def find_partners(
     matcher.first_pass(_PROBES)
     if image.thorough:
         matcher.wide_pass()
-    matcher.synthesis_pass(negative_view(view.points, recipe.settings))
+    negative = negative_view(view.points, recipe.settings)
+    matcher.synthesis_pass(
+        negative if image.thorough else negative._replace(effort=_NEGATIVE_EFFORT)
+    )
     matcher.forget_unless_matched(view)
 
     ids = allowed.ids if allowed else None
-    candidates = Candidates(Search(connection, recipe, query, SearchOptions(), ids, {}))
+    plain = is_plain(view, calibration)
+    search = Search(connection, recipe, query, SearchOptions(top=1), ids, {})
+    candidates = Candidates(search) if plain else Candidates(search, _LOOK_ALIKES)
     likeliest = ledger.worth_verifying(own_id, candidates.gather(view.points, {}))
     look_alikes = {id: candidates.likeness[id] for id in likeliest}
     _match_stretched(matcher, look_alikes, checker)
@@ -99,7 +106,6 @@ def find_partners(
     for id, found in rows.items():
         if not found or found[0].evidence.relation != Relation.SHARED_PART:
             look_alikes.pop(id, None)
-    plain = is_plain(view, calibration)
     for id, theirs, settled in checker.copies_among(look_alikes, plain):
         assert checker.own
         rows[id] = both_sides(MatchKey(own_id, id), settled, settled.evidence, checker.own, theirs)

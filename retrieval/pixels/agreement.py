@@ -25,11 +25,11 @@ _CHANCE = 0.3
 """The correlation that unrelated detail stays below."""
 
 
-def agreement(laid: Overlay, area: np.ndarray | None = None, *, inverted: bool = False) -> float:
+def agreement(laid: Overlay, area: np.ndarray | None = None) -> float:
     """From 0 to 1: the mean local correlation of detail, over the places that have any.
 
     `area` is a polygon in the first picture's original pixels; without it, the whole overlap
-    counts. Tone and colour do not matter. Two blank pictures have nothing to agree in, and get 0.
+    counts. Tone, colour and inversion do not matter. Two blank pictures have no detail, and get 0.
     """
     mask = laid.valid
     if area is not None:
@@ -43,7 +43,7 @@ def agreement(laid: Overlay, area: np.ndarray | None = None, *, inverted: bool =
     weights = strongest**2 / (strongest**2 + (4 * _NOISE) ** 2) * inside[::2, ::2]
     correlations = ab / np.sqrt(np.maximum(aa * bb, 0) + 1e-2)
     mean = (weights * correlations).sum() / (weights.sum() + 1e-3)
-    return float(np.clip(-mean if inverted else mean, 0, 1))
+    return min(abs(float(mean)), 1)
 
 
 def only_dust(laid: Overlay) -> bool:

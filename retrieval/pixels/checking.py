@@ -66,7 +66,7 @@ class PixelCheck:
 
     def agreement(self, area: np.ndarray | None = None) -> float:
         """From 0 to 1, how well detail agrees in the overlap, or in a polygon of the first."""
-        return agreement(self.overlay, area, inverted=Change.INVERTED in self.changes)
+        return agreement(self.overlay, area)
 
 
 def check(

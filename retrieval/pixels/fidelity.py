@@ -53,7 +53,9 @@ def _by_size(remakes: tuple[Remake, Remake], large: int, scale: float) -> Loss |
     up, down = remakes[large], remakes[1 - large]
     enlarged, smaller = (large, "enlarged"), (1 - large, "smaller")
     ratio = (up.resized + _ROUNDING) / (down.resized + _ROUNDING)
-    made_up, made_down = _is_remade(up, 0.7) and ratio < 6, _is_remade(down, 0.7)
+    # An enlargement of a JPEG also falls back on it. Only a JPEG's own table can give that away.
+    share = 0.3 if up.usual is None and ratio < 3 else 0.7
+    made_up, made_down = _is_remade(up, 0.7) and ratio < 6, _is_remade(down, share)
     if made_up or made_down:
         return None if made_up and made_down else enlarged if made_up else smaller
     if _is_inherited(down) and not _is_inherited(up):

@@ -63,7 +63,7 @@ class Checker:
             if not is_plain and look_alikes[id] <= SECOND_STAGE.standing_out:
                 return
             failures += 1
-            if not ((theirs := self.stored(id)) and (ours := self.own)):
+            if not ((ours := self.own) and (theirs := self.stored(id))):
                 self.unread.append(id)
             elif found := settle_frames(ours, theirs):
                 failures = 0

@@ -55,8 +55,8 @@ Scores = dict[int, float]
 class Candidates:
     """One query's look-alikes so far."""
 
-    def __init__(self, search: Search) -> None:
-        self.search = search
+    def __init__(self, search: Search, shortlist: int = SECOND_STAGE.shortlist) -> None:
+        self.search, self.shortlist = search, shortlist
         self.likeness: Scores = {}
 
     @property
@@ -78,7 +78,7 @@ class Candidates:
         `cheaply` asks only the indexes that need nothing but the points.
         """
         search, offers = self.search, _offers(self.search, points, cheaply)
-        count = max(SECOND_STAGE.shortlist, search.options.top)
+        count = max(self.shortlist, search.options.top)
         if search.allowed is not None and len(search.allowed) <= len(offers) * count:
             shortlists = [search.allowed]
         else:

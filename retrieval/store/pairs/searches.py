@@ -31,10 +31,11 @@ def count_waiting(connection: Connection, scope: str, members: Filter) -> int:
 
 
 def waiting(connection: Connection, scope: str) -> Iterator[Waiting]:
-    """In order of id, fetched a page at a time. Those that were left unchecked get another try."""
+    """In order of id, fetched a page at a time. An unchecked one with a file is tried again."""
     query = (
         "SELECT image_id, thorough FROM duplicate_searches"
-        " WHERE scope = %s AND (NOT done OR unchecked) AND image_id > %s"
+        " AS search WHERE scope = %s AND image_id > %s AND (NOT done OR unchecked AND EXISTS ("
+        " SELECT FROM files WHERE image_id = search.image_id AND size IS NOT NULL))"
         " ORDER BY image_id LIMIT 1000"
     )
     last = 0
