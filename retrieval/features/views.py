@@ -15,6 +15,8 @@ class View(NamedTuple):
     box: Box
     labels: np.ndarray | None = None
     """Each point's label, if the view is of a whole stored image."""
+    density: float = 1.0
+    """How many images' worth of points it has. Synthesised views raise a query's above 1."""
 
     @classmethod
     def of(cls, keypoints: np.ndarray, width: float, height: float) -> "View":

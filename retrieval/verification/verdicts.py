@@ -6,6 +6,7 @@ burstiness, and divided by how many pairs describe the same pixels. The sum is t
 alignment's strength; docs/benchmarks/search.md has its measured distribution under chance.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +36,8 @@ class VerificationOptions(NamedTuple):
     """Up to this, a point's stored burstiness is used without counting again for its pair."""
     lattice_burstiness: int = 8
     """From this burstiness on, a pair counts for nothing."""
+    view_independence: float = 0.5
+    """A query with k times the usual points has k to this power times the chances of a pair."""
     detail_margin: int = 3
     """A query needs this many thresholds against itself, as an edited copy keeps a third or so."""
 
@@ -194,7 +197,9 @@ def _weights(
 ) -> np.ndarray:
     """What each pair of an alignment adds to its strength."""
     ours, theirs = alignment.query_rows, alignment.image_rows
-    surprise = calibration.surprise(alignment.cosines)
+    # With more points, each of the image's has more chances to find a partner.
+    luck = VERIFICATION.view_independence * math.log10(query.density)
+    surprise = np.maximum(calibration.surprise(alignment.cosines) - luck, 0)
     # A close pair is confused with fewer of a point's look-alikes than a loose one.
     bars = 1 - calibration.confusion_slack * (1 - alignment.cosines) - calibration.confusion_margin
     burstiness = _burstiness(query.points, ours, bars)

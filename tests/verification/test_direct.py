@@ -77,3 +77,13 @@ def test_inverted_points_are_those_of_the_negative(harbour):
     own, other = np.nonzero((places < 0.5) & (turns > 0.99))
     cosines = (ours.descriptors[own].astype(int) * theirs.descriptors[other]).sum(1) / LENGTH**2
     assert len(own) > 0.8 * len(ours.frames) and np.median(cosines) > 0.98
+
+
+def test_a_query_with_more_views_needs_more_evidence(harbour):
+    query, image = view_of(harbour[300:600, 400:800]), view_of(harbour)
+    direct, rows = matched(query, image)[0], np.arange(len(query.places))
+    usual, dense = (
+        verify_direct(query._replace(density=k), image, direct, rows, EXTRACTOR.calibration)
+        for k in (1, 5)
+    )
+    assert 0.8 * usual.strength < dense.strength < 0.97 * usual.strength

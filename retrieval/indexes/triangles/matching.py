@@ -161,7 +161,9 @@ class Matcher:
         points = carried(view.seen, view.to_query)
         inside = self.query.holds(points.frames[:, :2])
         rows = len(self.query.places) + np.arange(inside.sum())
-        self.query = View(self.query.points.joined(points.take(inside)), self.query.box)
+        joined = self.query.points.joined(points.take(inside))
+        density = max(len(joined.frames) / self.prober.settings.keypoints, 1)
+        self.query = View(joined, self.query.box, density=density)
         seen = Constellation(
             view.seen.take(inside), self.constellation.vocabulary, self.calibration, view.spread
         )
