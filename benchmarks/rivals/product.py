@@ -7,6 +7,7 @@ from statistics import fmean
 
 from retrieval import Collection
 from retrieval.store.schema import drop_schema
+from retrieval.workers import one_thread_per_call
 
 DEPTH = 100  # of the rankings that are scored
 LATENCY_QUERIES = 30
@@ -47,14 +48,14 @@ class Product:
     def latencies(self, task):
         """Mean milliseconds of a query with an answer and of one without, asked in turns.
 
-        They are timed in Python, since a command's start-up would hide the difference.
+        They are timed in Python on one thread: a command's start-up would hide the difference.
         """
         truth = task.truth()
         answerable = [name for name in truth if truth[name]][:LATENCY_QUERIES]
         pairs = list(zip(answerable, (name for name in truth if not truth[name]), strict=False))
         if not pairs:
             return None
-        with self._opened(task) as collection:
+        with one_thread_per_call(), self._opened(task) as collection:
 
             def milliseconds(name):
                 begun = time.perf_counter()

@@ -73,7 +73,7 @@ def evaluate(
             raise RetrievalError(f"--{name} must be at least 1, not {value}")
     how = IngestOptions(**{"jobs": jobs, **(ingest_options or {})})
     options = options_from({"top": max(depth, top), **(search_options or {})})
-    indexes = [*default_indexes(how.settings()), how.model]
+    indexes = [*default_indexes(how.settings()), *filter(None, [how.model])]
     for method in methods:
         method_named(method).require(how.settings(), indexes)
     folders = Path(pictures), Path(queries) if queries else None
