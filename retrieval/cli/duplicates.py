@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 _CSV_COLUMNS = (
     "group", "a", "b", "identical", *EVIDENCE_COLUMNS, "region",
     "best", "a_verdict", "a_reason", "b_verdict", "b_reason", *LAST_COLUMNS,
+    "a_position", "b_position", "a_span", "b_span",
 )  # fmt: skip
 _DISCARD_COLUMNS = "size", "reason", "path", "kept"
 
@@ -178,8 +179,9 @@ def _print(groups: Iterable["Group"], format: Format) -> None:
                 print_line()
             (_print_clones if group.pairs[0].region else _print_group)(group)
         else:
-            print_paths((file.path for file in group.members if file.path not in seen), format)
-            seen.update(file.path for file in group.members)
+            paths = dict.fromkeys(file.path for file in group.members if file.path not in seen)
+            print_paths(paths, format)
+            seen.update(paths)
 
 
 def _print_group(group: "Group") -> None:
@@ -200,7 +202,7 @@ def _print_group(group: "Group") -> None:
                 f"{file.width}×{file.height}",
                 *[file.verdict] * bool(group.number),
                 _explained(file, words.get(file, "")),
-                file.path,
+                file.place,
             )
             for file, place in places.items()
         ),
@@ -215,11 +217,14 @@ def _explained(file: "Member", relation: str) -> str:
 def _relation(pair: "Pair", subject: "Member", place: int) -> str:
     words = wording.IDENTICAL if pair.identical else wording.RELATIONS[pair.evidence.relation]
     changes = f": {','.join(pair.evidence.changes)}" if pair.evidence.changes else ""
+    if pair.stretches:
+        own, other = pair.stretches if subject == pair.a else pair.stretches[::-1]
+        changes = f": {own} is its {other}"
     return f"{words.forward if subject == pair.a else words.backward} {place}{changes}"
 
 
 def _print_clones(group: "Group") -> None:
-    print_line(f"{group.members[0].path}: {counted(len(group.pairs), 'cloned area')}")
+    print_line(f"{group.members[0].place}: {counted(len(group.pairs), 'cloned area')}")
     print_table(
         ("region", "inliers", "mirrored", "rotation", "scale", "outline of its clone"),
         (

@@ -1,11 +1,11 @@
 """The files that can go with nothing lost, each checked on disk. Nothing here deletes one."""
 
 import logging
-import os
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from retrieval.duplicates.groups import Group, Member, Verdict
-from retrieval.pictures.reading import read_intact
+from retrieval.pictures.reading import is_intact
 from retrieval.store.database import Database
 from retrieval.store.pairs.verdicts import holdings_of
 
@@ -20,13 +20,13 @@ def discards(database: Database, groups: Iterable[Group]) -> Iterator[Member]:
             continue
         with database.connection() as connection:
             holdings = holdings_of(connection, list({file.id for file in group.members}))
-        hashes = {held.image_id: held.hash for held in holdings}
+        hashes = {(held.image_id, held.path): held.hash for held in holdings}
         paths = {path for file in spares for path in (file.path, file.kept)}
         intact = {
             file.path
             for file in group.members
             if file.path in paths
-            and read_intact([os.fsencode(file.path)], hashes.get(file.id, b""))
+            and is_intact(Path(file.path), hashes.get((file.id, file.path), b""))
         }
         for file in spares:
             if file.path in intact and file.kept in intact:

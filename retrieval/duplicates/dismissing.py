@@ -7,8 +7,8 @@ from psycopg import Connection
 from retrieval.errors import RetrievalError
 from retrieval.pictures.discovery import absolute
 from retrieval.store.database import Database
-from retrieval.store.files.locations import location_of
-from retrieval.store.pairs.dismissals import StoredFile, file_at, set_dismissed
+from retrieval.store.files.locations import Location, location_of
+from retrieval.store.pairs.dismissals import is_stored, set_dismissed
 from retrieval.store.recipe import load_recipe, sole_writer
 from retrieval.text import spellings
 
@@ -23,9 +23,9 @@ def dismiss(
                 raise RetrievalError(f"{a} and {b} are not a pair that `duplicates` has found")
 
 
-def _file(connection: Connection, path: str | os.PathLike[str]) -> StoredFile:
+def _file(connection: Connection, path: str | os.PathLike[str]) -> Location:
     """The picture that was added under this name, or else the file at this path."""
     for spelling in *spellings(os.fsencode(path)), *spellings(location_of(absolute(path))):
-        if file := file_at(connection, spelling):
-            return file
+        if is_stored(connection, spelling):
+            return spelling
     raise RetrievalError(f"{path} is not in the collection")

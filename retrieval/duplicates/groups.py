@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from retrieval.position import WHOLE_FILE, Position, clock, place
 from retrieval.results import Evidence, Pictured
 
 
@@ -22,7 +23,7 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Member:
-    """A file. Identical files have the same id."""
+    """A file, or a picture in one. Identical pictures have the same id."""
 
     id: int
     path: str
@@ -36,9 +37,32 @@ class Member:
     """Why, in a few words. It may be empty for a file to keep."""
     kept: str | None = field(default=None, compare=False)
     """For a spare file, the path of the one that stays in its place."""
+    position: Position = WHOLE_FILE
+    """Where in the file the picture lies. It is empty if the file is meant as a whole."""
+
+    @property
+    def place(self) -> str:
+        """The path with the position, for people."""
+        return place(self.path, self.position)
 
     def to_dict(self) -> dict[str, Any]:
-        return dict(vars(self))
+        fields = {name: value for name, value in vars(self).items() if name != "position"}
+        return fields | ({"position": self.position.to_dict()} if self.position else {})
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The part of a video that runs like another."""
+
+    id: int
+    """The frame that the pair's evidence is about."""
+    position: Position
+    """Of that frame."""
+    span: tuple[float, float]
+    """The first and the last second."""
+
+    def __str__(self) -> str:
+        return " to ".join(map(clock, self.span))
 
 
 @dataclass(frozen=True)
@@ -54,19 +78,34 @@ class Pair(Pictured):
     """For a cloned area, x, y, width and height of the place that `evidence` maps to another."""
     best: str | None = None
     """The path of the group's best file, if one can be named."""
+    stretches: tuple[Stretch, Stretch] | None = None
+    """For two videos, what they share: in `a`, and in `b`."""
+
+    @property
+    def a_position(self) -> Position:
+        return self.stretches[0].position if self.stretches else self.a.position
+
+    @property
+    def b_position(self) -> Position:
+        return self.stretches[1].position if self.stretches else self.b.position
 
     @property
     def identical(self) -> bool:
-        """Whether two files have the same bytes."""
-        return self.a.id == self.b.id and self.region is None
+        """Whether two files, or two pictures in files, have the same bytes."""
+        return self.a.id == self.b.id and self.region is None and not self.stretches
 
     def to_dict(self) -> dict[str, Any]:
         head = {"a": self.a.path, "b": self.b.path, "group": self.group}
         ids = {"a_id": self.a.id, "b_id": self.b.id, "identical": self.identical}
         region = {"region": self.region} if self.region else {}
+        where: dict[str, Any] = {}
+        for side, position in ("a", self.a_position), ("b", self.b_position):
+            where |= {f"{side}_position": position.to_dict()} if position else {}
+        for side, stretch in zip("ab", self.stretches or (), strict=False):
+            where |= {f"{side}_id": stretch.id, f"{side}_span": list(stretch.span)}
         verdicts = {"best": self.best, "a_verdict": self.a.verdict, "a_reason": self.a.reason}
         verdicts |= {"b_verdict": self.b.verdict, "b_reason": self.b.reason}
-        return head | ids | region | self.evidence.to_dict() | verdicts
+        return head | ids | where | region | self.evidence.to_dict() | verdicts
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,17 @@ from retrieval.duplicates.groups import Group, Pair
 from retrieval.duplicates.judging import Judge
 from retrieval.duplicates.linking import linked_sets
 from retrieval.duplicates.members import Files
+from retrieval.duplicates.pages import without_repeats
 from retrieval.duplicates.scope import Scope
+from retrieval.duplicates.videos import VideoPair, is_frame, video_pairs
+from retrieval.duplicates.whole_files import Twins, Wholes, group_of, wholes
 from retrieval.pixels.settling import same_frame
 from retrieval.results import Pictured
 from retrieval.settings import Relation
 from retrieval.store.database import Database
 from retrieval.store.files.rows import images_with_copies
+from retrieval.store.pairs.containers import identical_containers, placements
+from retrieval.store.pairs.dismissals import dismissed_copies
 from retrieval.store.pairs.matches import Link, Match, MatchKey, Standing, read_links, read_matches
 from retrieval.store.pairs.verdicts import VerdictRow, replace_verdicts
 from retrieval.store.recipe import load_recipe, shared_writer
@@ -37,13 +42,19 @@ class _Outline:
     links: list[Link] = field(default_factory=list)
     copies: dict[int, int] = field(default_factory=dict)
     """The images that have identical files, and how many pairs those make."""
+    wholes: Wholes | None = None
+    """Containers that are paired as wholes, in place of the above."""
 
     @property
     def image_ids(self) -> set[int]:
+        if self.wholes:
+            return self.wholes.image_ids
         return {id for link in self.links for id in link.key[:2]} | self.copies.keys()
 
     @property
     def size(self) -> int:
+        if self.wholes:
+            return self.wholes.size
         return len(self.image_ids) + sum(self.copies.values())
 
 
@@ -64,14 +75,18 @@ class Groups(Sequence[Group], Pictured):
         with database.connection() as connection:
             load_recipe(connection)
             scope.require_files(connection)
-            links = [
-                link
-                for link in read_links(connection, scope.ours, scope.theirs, scope.within)
-                if link.relation in wanted and link.dismissed == dismissed
-            ]
+            every = read_links(connection, scope.ours, scope.theirs, scope.within)
+            links = [link for link in every if link.dismissed == dismissed]
+            repeated = [] if scope.within else images_with_copies(connection)
+            links, videos = (
+                (links, []) if scope.within else self._folded(connection, links, repeated)
+            )
             wants_copies = Relation.SAME in wanted and not scope.within
-            copies = self._count_copies(connection) if wants_copies else {}
-        self._outlines = _outlines(links, copies)
+            copies = self._count_copies(connection, repeated) if wants_copies else {}
+            twins = self._twins(connection) if wants_copies else []
+        links = [link for link in links if link.relation in wanted]
+        containers = wholes(twins, [pair for pair in videos if pair.relation in wanted])
+        self._outlines = _outlines(links, copies, *containers)
 
     def __len__(self) -> int:
         return len(self._outlines)
@@ -99,9 +114,35 @@ class Groups(Sequence[Group], Pictured):
         with self._database.connection() as connection:
             return coverage_of(connection, self._scope)
 
-    def _count_copies(self, connection: Connection) -> dict[int, int]:
+    def _folded(
+        self, connection: Connection, links: list[Link], repeated: list[int]
+    ) -> tuple[list[Link], list[VideoPair]]:
+        """Links without the repeats that pages and frames bring, and the pairs of videos."""
+        scope, ids = self._scope, {id for link in links for id in link.key[:2]}
+        if not (placed := placements(connection, ids.union(repeated), scope.ours, scope.theirs)):
+            return links, []
+        of_frames, others = [], []
+        for link in links:
+            (of_frames if all(is_frame(id, placed) for id in link.key[:2]) else others).append(link)
+        shared = [id for id in repeated if is_frame(id, placed)]
+        dismissed = {id for id, _ in dismissed_copies(connection, shared)}
+        for id in shared:
+            if (id in dismissed) == self._dismissed:
+                of_frames.append(Link(MatchKey(id, id), Relation.SAME, 1, 1, 1))
+        return without_repeats(others, placed), video_pairs(of_frames, placed, scope.has_two_sides)
+
+    def _twins(self, connection: Connection) -> list[Twins]:
+        twins = []
+        for page in chunks(identical_containers(connection).items(), _IMAGES_AT_ONCE):
+            files = Files(connection, [id for _, id in page], self._scope)
+            twins += [
+                Twins(*p) for hash, id in page for p in files.twins(id, hash, self._dismissed)
+            ]
+        return twins
+
+    def _count_copies(self, connection: Connection, repeated: list[int]) -> dict[int, int]:
         counts: dict[int, int] = {}
-        for ids in chunks(images_with_copies(connection), _IMAGES_AT_ONCE):
+        for ids in chunks(repeated, _IMAGES_AT_ONCE):
             files = Files(connection, ids, self._scope)
             counts |= {id: len(files.identical(id, self._dismissed)) for id in ids}
         return {id: count for id, count in counts.items() if count}
@@ -112,11 +153,17 @@ class Groups(Sequence[Group], Pictured):
                 ids = list(set().union(*(outline.image_ids for outline in page)))
                 files = Files(connection, ids, self._scope)
                 keys = [_one_side_each(outline.links, files) for outline in page]
-                matches = read_matches(connection, [key for each in keys for key in each])
+                frames = [v.key for each in page if each.wholes for v in each.wholes.videos]
+                matches = read_matches(connection, [key for each in keys for key in each] + frames)
             for outline, own_keys in zip(page, keys, strict=True):
                 # A match may have been removed a moment ago.
                 own = [matches[key] for key in own_keys if key in matches]
-                if group := self._group(outline, own, files):
+                if outline.wholes:
+                    prefer = None if self._dismissed else self._prefer
+                    group = group_of(outline.wholes, outline.number, files, matches, prefer)
+                else:
+                    group = self._group(outline, own, files)
+                if group:
                     yield group
 
     def _group(self, outline: _Outline, matches: list[Match], files: Files) -> Group | None:
@@ -155,7 +202,7 @@ class Groups(Sequence[Group], Pictured):
 
 def record_verdicts(database: Database, prefer: Sequence[Path]) -> None:
     """Store the whole collection's groups, for SQL."""
-    rows = []
+    rows: dict[tuple[str, int], VerdictRow] = {}
     for group in Groups(database, Scope(), prefer=prefer).numbered():
         assert group.number
         ids = {file.path: file.id for file in group.members}
@@ -163,12 +210,15 @@ def record_verdicts(database: Database, prefer: Sequence[Path]) -> None:
         for file in group.members:
             kept = (os.fsencode(file.kept), ids[file.kept]) if file.kept else (None, None)
             head = os.fsencode(file.path), file.id, group.number, best
-            rows.append(VerdictRow(*head, file.verdict, file.reason, *kept))
+            if not file.position or (file.path, file.id) not in rows:  # A whole file's comes first.
+                rows[file.path, file.id] = VerdictRow(*head, file.verdict, file.reason, *kept)
     with database.connection() as connection, shared_writer(connection):
-        replace_verdicts(connection, rows)
+        replace_verdicts(connection, rows.values())
 
 
-def _outlines(links: list[Link], copies: dict[int, int]) -> list[_Outline]:
+def _outlines(
+    links: list[Link], copies: dict[int, int], containers: list[Wholes], lone_videos: list[Wholes]
+) -> list[_Outline]:
     sets = linked_sets(links)
     groups: defaultdict[int, _Outline] = defaultdict(_Outline)
     lone: defaultdict[frozenset[int], _Outline] = defaultdict(_Outline)
@@ -177,10 +227,11 @@ def _outlines(links: list[Link], copies: dict[int, int]) -> list[_Outline]:
         (groups[ours] if ours == theirs else lone[frozenset(link.key[:2])]).links.append(link)
     for id, count in copies.items():
         groups[sets.find(id)].copies[id] = count
-    ordered = sorted(groups.values(), key=lambda group: (-group.size, min(group.image_ids)))
+    numbered = [*groups.values(), *(_Outline(wholes=each) for each in containers)]
+    ordered = sorted(numbered, key=lambda group: (-group.size, min(group.image_ids)))
     for number, group in enumerate(ordered, 1):
         group.number = number
-    return [*ordered, *lone.values()]
+    return [*ordered, *lone.values(), *(_Outline(wholes=each) for each in lone_videos)]
 
 
 def _one_side_each(links: list[Link], files: Files) -> list[MatchKey]:

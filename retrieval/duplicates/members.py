@@ -1,5 +1,6 @@
 """From pairs of images to pairs of files."""
 
+import copy
 from collections import Counter
 from collections.abc import Sequence
 
@@ -8,6 +9,7 @@ from psycopg import Connection
 from retrieval.duplicates.disk import OnDisk, on_disk
 from retrieval.duplicates.groups import Member
 from retrieval.duplicates.scope import Scope
+from retrieval.results import File
 from retrieval.store.files.rows import files_of
 from retrieval.store.images import sizes_of
 from retrieval.store.pairs.dismissals import dismissed_copies
@@ -29,8 +31,10 @@ class Files:
         sides = [
             {
                 id: [
-                    Member(id, file.path, *sizes[id], file.size, file.metadata)
-                    for file in files
+                    Member(
+                        id, file.path, *sizes[id], file.size, file.metadata, position=file.position
+                    )
+                    for file in _once_a_document(files)
                     if (id, file.path) in self._holdings  # unless it was removed a moment ago
                 ]
                 for id, files in side.items()
@@ -53,8 +57,18 @@ class Files:
         for file in sorted(
             files, key=lambda f: (self.disk(f).is_symlink, self.disk(f).is_indirect)
         ):
-            if chosen.setdefault(self.disk(file).identity, file) != file:
+            if chosen.setdefault((self.disk(file).identity, file.position), file) != file:
                 self._aliases.add(file)
+
+    def as_wholes(self) -> "Files":
+        """The same files, with each one's first picture standing for all that it holds."""
+        wholes = copy.copy(self)
+        wholes._holdings = {key: h._replace(holds_more=False) for key, h in self._holdings.items()}
+        return wholes
+
+    def at(self, image_id: int, path: str) -> Member | None:
+        sides = (*self._ours.get(image_id, []), *self._theirs.get(image_id, []))
+        return next((file for file in sides if file.path == path), None)
 
     def holding(self, file: Member) -> Holding:
         return self._holdings[file.id, file.path]
@@ -79,11 +93,33 @@ class Files:
         return (a.id, frozenset((a.path, b.path))) in self._dismissed
 
     def identical(self, image_id: int, dismissed: bool) -> list[tuple[Member, Member]]:
+        """The pairs of an image's files, but for those that are paired as wholes."""
         return [
             (a, b)
             for a, b in _spanning(self._ours.get(image_id, []), self._theirs.get(image_id, []))
-            if self.are_dismissed(a, b) == dismissed
+            if self.are_dismissed(a, b) == dismissed and not self._are_paired_as_wholes(a, b)
         ]
+
+    def twins(
+        self, image_id: int, file_hash: bytes, dismissed: bool
+    ) -> list[tuple[Member, Member]]:
+        """The pairs of containers that have this hash, and start with this image."""
+        sides = []
+        for side in self._ours, self._theirs:
+            firsts: dict[str, Member] = {}
+            for file in side.get(image_id, []):
+                if file.position and self.holding(file).hash == file_hash:
+                    firsts.setdefault(file.path, file)
+            sides.append(list(firsts.values()))
+        return [(a, b) for a, b in _spanning(*sides) if self.are_dismissed(a, b) == dismissed]
+
+    def _are_paired_as_wholes(self, a: Member, b: Member) -> bool:
+        """Whether both are frames, or are in two copies of one container."""
+        if not (a.position and b.position):
+            return False
+        are_frames = a.position.seconds is not None and b.position.seconds is not None
+        are_twins = a.path != b.path and self.holding(a).hash == self.holding(b).hash
+        return are_frames or are_twins
 
     def of_match(self, key: MatchKey) -> list[tuple[Member, Member]]:
         """An audit names every file that leaks. Otherwise identical pairs bring in the rest."""
@@ -96,6 +132,14 @@ class Files:
         """Where neither is shown to be better: more pixels, then the first to be ingested."""
         files = self._ours.get(image_id) or self._theirs.get(image_id)
         return (files[0].width * files[0].height, -image_id) if files else ()
+
+
+def _once_a_document(files: list[File]) -> list[File]:
+    """A picture that a document repeats, such as a logo, is no copy of itself."""
+    firsts: dict[tuple[str, str | None], File] = {}
+    for file in files:
+        firsts.setdefault((file.path, file.position.member), file)
+    return list(firsts.values())
 
 
 def _spanning(ours: list[Member], theirs: list[Member]) -> list[tuple[Member, Member]]:

@@ -1,6 +1,8 @@
 """One stored image's new partners, with the evidence from both sides."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from psycopg import Connection
@@ -21,6 +23,7 @@ from retrieval.search.checking import Checker, is_plain
 from retrieval.search.passes import rectify, stretched_match
 from retrieval.search.second_stage import SECOND_STAGE, Candidates, Scores, ranked
 from retrieval.settings import Relation, SearchOptions
+from retrieval.store.pairs.containers import has_siblings, siblings_among
 from retrieval.store.pairs.matches import Match, MatchKey
 from retrieval.store.pairs.searches import Waiting
 from retrieval.store.recipe import Recipe
@@ -51,11 +54,24 @@ class Partners(NamedTuple):
 class _PairMatcher(Matcher):
     image_id: int
     ledger: Ledger
+    connection: Connection
+
+    @cached_property
+    def _has_siblings(self) -> bool:
+        return has_siblings(self.connection, self.image_id)
+
+    def worth_verifying(self, candidates: Iterable[int]) -> Iterator[int]:
+        """Not the frames of its own video or the pages of its own document, which are alike."""
+        if self._has_siblings:
+            ids = list(candidates)
+            siblings = siblings_among(self.connection, self.image_id, ids)
+            candidates = [id for id in ids if id not in siblings]
+        return self.ledger.worth_verifying(self.image_id, candidates)
 
     def verify_shortlist(self, shortlist: Shortlist, expansion: Points | None) -> None:
         """Go on for as long as there are whole matches. Shared parts could go on for ever."""
         shortlist = shortlist.down_to(_MIN_VOTES)
-        for ids in chunks(self.ledger.worth_verifying(self.image_id, shortlist.ids), _ROUND):
+        for ids in chunks(self.worth_verifying(shortlist.ids), _ROUND):
             shortlist.ids = ids
             super().verify_shortlist(shortlist, expansion)
             has_whole = any(self.matches[id].verdict.is_whole for id in self.matches.keys() & ids)
@@ -80,7 +96,9 @@ def find_partners(
     checker = Checker(connection, query)
     constellation = Constellation(view.points, recipe.vocabulary, calibration)
     prober = Prober(connection, recipe.settings, TOLERANCES, allowed)
-    matcher = _PairMatcher(prober, view, constellation, _ROUND, image_id=own_id, ledger=ledger)
+    matcher = _PairMatcher(
+        prober, view, constellation, _ROUND, image_id=own_id, ledger=ledger, connection=connection
+    )
     matcher.first_pass(_PROBES)
     if image.thorough:
         matcher.wide_pass()
@@ -94,7 +112,7 @@ def find_partners(
     plain = is_plain(view, calibration)
     search = Search(connection, recipe, query, SearchOptions(top=1), ids, {})
     candidates = Candidates(search) if plain else Candidates(search, _LOOK_ALIKES)
-    likeliest = ledger.worth_verifying(own_id, candidates.gather(view.points, {}))
+    likeliest = matcher.worth_verifying(candidates.gather(view.points, {}))
     look_alikes = {id: candidates.likeness[id] for id in likeliest}
     _match_stretched(matcher, look_alikes, checker)
 

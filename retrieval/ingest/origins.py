@@ -12,7 +12,7 @@ from pathlib import Path
 
 from psycopg import Connection
 
-from retrieval.pictures.reading import hash_of_file, inode_of
+from retrieval.pictures.reading import inode_of, is_intact
 from retrieval.store.files.former_files import (
     FormerFile,
     add_former_files,
@@ -147,7 +147,4 @@ def _has_left(row: FileRow) -> bool:
         return True
     if (status.st_mtime_ns, inode_of(status)) == (row.mtime_ns, row.inode):
         return False
-    try:
-        return hash_of_file(Path(os.fsdecode(row.location))) != row.hash
-    except OSError:
-        return True
+    return not is_intact(Path(os.fsdecode(row.location)), row.hash)

@@ -4,7 +4,6 @@ import hashlib
 import io
 import os
 import stat
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -49,17 +48,13 @@ def hash_of(content: bytes) -> bytes:
 
 
 def hash_of_file(path: Path) -> bytes:
-    """The same for a regular file of any length."""
-    if not path.is_file():
-        raise OSError("it is not a regular file")
+    """The same for a file of any length."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
 
 
-def read_intact(locations: Iterable[bytes], hash: bytes) -> bytes | None:
-    """The content with this hash, if a file at one of these paths still holds it."""
-    for path in map(Path, map(os.fsdecode, locations)):
-        with suppress(OSError):
-            if path.is_file() and hash_of(data := read_file(path)[0]) == hash:
-                return data
-    return None
+def is_intact(path: Path, hash: bytes) -> bool:
+    """Whether a regular file with this hash is still there."""
+    with suppress(OSError):
+        return path.is_file() and hash_of_file(path) == hash
+    return False

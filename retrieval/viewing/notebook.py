@@ -68,7 +68,10 @@ def _result(result: Result) -> Card:
 
 
 def _members(group: Group) -> list[Card]:
-    return [_stored(each.path, _size(each), reused_parts(group, each)) for each in group.members]
+    return [
+        _stored(each.path, _size(each), reused_parts(group, each), each.position)
+        for each in group.members
+    ]
 
 
 def _stored(

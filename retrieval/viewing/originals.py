@@ -7,7 +7,7 @@ import numpy as np
 
 from retrieval.errors import NotFound, Offline, cause_of
 from retrieval.pictures.decoding import Picture, from_array
-from retrieval.pictures.sources.inside import Inside, sole_picture
+from retrieval.pictures.sources.inside import Inside, first_picture
 from retrieval.pictures.sources.records import PictureChanged, SourcePicture
 from retrieval.store.database import Database
 from retrieval.store.files.originals import originals_of
@@ -39,14 +39,16 @@ def picture_of(source: object, database: Database | None = None, pixels: int = 6
     inside = source if isinstance(source, Inside) else None
     file = inside.file if inside else source
     if isinstance(file, bytes):
-        return (inside.picture() if inside else sole_picture(file)).decode(pixels)
+        return (inside.picture() if inside else first_picture(file)).decode(pixels)
     if not isinstance(file, str | os.PathLike):
         raise Offline("the answer holds no picture of its query; give the queries as a list")
     if Path(file).is_fifo():
         raise Offline(f"{file}: a pipe cannot be read again; give it as - on standard input")
     try:
-        Path(file).stat()
-        return (inside.picture() if inside else sole_picture(file)).decode(pixels)
+        if inside and inside.position:
+            return inside.picture().decode(pixels)
+        Path(file).stat()  # A missing file is offline, and not unreadable.
+        return first_picture(file).decode(pixels)
     except OSError as error:
         raise Offline(f"{file}: {cause_of(error)}") from error
     except PictureChanged as error:

@@ -61,7 +61,7 @@ def write_duplicates_report(path: Path, database: Database, groups: Iterable[Gro
 def differences(group: Group, member: Member) -> list[list[int]]:
     """Where a file differs from the first file that it is a variant of."""
     for pair in group.pairs:
-        boxes = pair.evidence.differences
+        boxes = [] if pair.stretches else pair.evidence.differences
         if boxes and pair.a == member:
             return boxes_through(
                 np.linalg.inv(pair.evidence.homography), boxes, (member.width, member.height)
@@ -73,7 +73,7 @@ def differences(group: Group, member: Member) -> list[list[int]]:
 
 def reused_parts(group: Group, member: Member) -> list[list[list[float]]]:
     """Outlines of where other members lie in this one, and of both places of a cloned area."""
-    pairs = [pair for pair in group.pairs if pair.b == member]
+    pairs = [pair for pair in group.pairs if pair.b == member and not pair.stretches]
     whole = (Relation.SAME, Relation.VARIANT, Relation.CONTAINS)
     outlines = [
         pair.evidence.outline

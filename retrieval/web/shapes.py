@@ -111,6 +111,11 @@ Pair = _shape(
     a_reason=str,
     b_verdict=retrieval.Verdict,
     b_reason=str,
+    a_position=_optional(retrieval.Position, "Where in `a` the picture lies."),
+    b_position=_optional(retrieval.Position, "Where in `b` it lies."),
+    a_span=_optional(tuple[float, float], "Of two videos, the seconds of `a` that they share."),
+    b_span=_optional(tuple[float, float], "The same seconds in `b`."),
+    stretches=None,
     evidence=None,
     region=None,
 )

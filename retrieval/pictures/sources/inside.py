@@ -41,6 +41,12 @@ def each_picture(file: Source) -> Generator[Source | Inside, None, None]:
             yield file if can_be_read_again and not inside.position else inside
 
 
+def first_picture(file: Source) -> SourcePicture:
+    """What to show for a file as a whole. Raises UnreadablePicture."""
+    with closing(_each(file)) as pictures:
+        return next(pictures).picture()
+
+
 def sole_picture(file: Source) -> SourcePicture:
     """A file's only picture, or the first of a TIFF or an animation. Raises UnreadablePicture."""
     with closing(_each(file)) as pictures:

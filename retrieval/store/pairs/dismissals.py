@@ -2,48 +2,37 @@
 
 import os
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from psycopg import Connection, sql
 
 from retrieval.store.files.locations import Location
-from retrieval.store.pairs.verdicts import forget_verdicts
 from retrieval.store.statements import statement
 
 
-class StoredFile(NamedTuple):
-    image_id: int
-    hash: bytes
-    location: Location
+def is_stored(connection: Connection, location: Location) -> bool:
+    query = "SELECT FROM files WHERE location = %s AND part = 0"
+    return bool(connection.execute(query, [location]).rowcount)
 
 
-def file_at(connection: Connection, location: Location) -> StoredFile | None:
-    query = "SELECT id, hash, location FROM files JOIN images ON id = image_id WHERE location = %s"
-    row = connection.execute(query, [location]).fetchone()
-    return StoredFile(*row) if row else None
+def set_dismissed(connection: Connection, a: Location, b: Location, dismissed: bool) -> bool:
+    """Every pair of a picture in one file and a picture in the other. False if there is none.
 
-
-def set_dismissed(connection: Connection, a: StoredFile, b: StoredFile, dismissed: bool) -> bool:
-    """False if the files are not a pair. One file twice stands for its cloned areas."""
-    are_identical = a.hash == b.hash and a != b
-    if not are_identical:
-        marked = connection.execute(
-            "UPDATE matches SET dismissed = %(dismissed)s"
-            " WHERE (image_id, other_id) IN ((%(a)s, %(b)s), (%(b)s, %(a)s))",
-            {"dismissed": dismissed, "a": a.image_id, "b": b.image_id},
+    One file twice stands for its cloned areas, and for the pairs within it.
+    """
+    given = {"a": a, "b": b, "dismissed": dismissed}
+    matched = set(connection.execute(statement("queries/pairs/dismiss_matches"), given))
+    shared = connection.execute(statement("queries/pairs/shared_images"), given)
+    rows = [(*hashes, b"", b"") for hashes in matched]
+    rows += [(hash, hash, *sorted([a, b])) for (hash,) in shared]
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            "INSERT INTO dismissals VALUES (%s, %s, %s, %s) ON CONFLICT DO NOTHING"
+            if dismissed
+            else "DELETE FROM dismissals"
+            " WHERE (hash_a, hash_b, location_a, location_b) = (%s, %s, %s, %s)",
+            rows,
         )
-        if not marked.rowcount:
-            return False
-    forget_verdicts(connection, [a.image_id, b.image_id])
-    locations = [a.location, b.location] if are_identical else [b"", b""]
-    connection.execute(
-        "INSERT INTO dismissals VALUES (%s, %s, %s, %s) ON CONFLICT DO NOTHING"
-        if dismissed
-        else "DELETE FROM dismissals"
-        " WHERE (hash_a, hash_b, location_a, location_b) = (%s, %s, %s, %s)",
-        [*sorted([a.hash, b.hash]), *sorted(locations)],
-    )
-    return True
+    return bool(rows)
 
 
 def move_dismissals(

@@ -1,5 +1,5 @@
 -- Every file of some images, with what decides whether it could be spared.
-SELECT image_id, location, hash, size, mtime_ns, inode, embedded, is_raw,
+SELECT image_id, location, coalesce(file_hash, hash), size, mtime_ns, inode, embedded, is_raw,
        position <> '{}' OR NOT is_complete
 FROM files JOIN images ON id = image_id
 WHERE image_id = ANY(%b::integer[])

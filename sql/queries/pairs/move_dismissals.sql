@@ -1,6 +1,13 @@
 -- Let dismissed pairs of identical files follow those that move, all at once, as in a swap.
-WITH moves AS (
-    SELECT * FROM unnest(%b::bytea[], %b::bytea[], %b::bytea[]) AS moves (hash, old, new)
+WITH given AS (
+    SELECT * FROM unnest(%b::bytea[], %b::bytea[], %b::bytea[]) AS given (hash, old, new)
+), moves AS (
+    SELECT * FROM given
+    UNION  -- A container takes all of its pictures along.
+    SELECT images.hash, old, new
+    FROM given
+    JOIN files ON location = new AND file_hash = given.hash
+    JOIN images ON id = image_id
 ), before AS (
     DELETE FROM dismissals USING moves
     WHERE hash_a = hash AND old IN (location_a, location_b)

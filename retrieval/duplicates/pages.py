@@ -1,0 +1,59 @@
+"""Listing a reused picture once, though its page, its figure and several frames all show it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import permutations, product
+
+from retrieval.pixels.settling import LINED_UP
+from retrieval.position import WHOLE_FILE, Position
+from retrieval.store.pairs.containers import Placed
+from retrieval.store.pairs.matches import Link
+
+_MOST_PLACES = 20
+"""Of one image. A logo may be on every page."""
+
+Spot = tuple[object, Position]
+"""A page, a video or else an image, and the position in it."""
+
+
+def without_repeats(links: Sequence[Link], placed: Mapping[int, list[Placed]]) -> list[Link]:
+    """The links, less those of pages, figures and frames that a better link already tells of."""
+    told: defaultdict[tuple[object, object], list[tuple[Position, Position]]] = defaultdict(list)
+
+    def spots(image_id: int) -> list[Spot]:
+        places = placed.get(image_id, [])[:_MOST_PLACES]
+        sheets = [((p.file_hash, p.position.member, p.position.page), p.position) for p in places]
+        return [*sheets] or [(image_id, WHOLE_FILE)]
+
+    def tell(pairs: Iterable[Sequence[Spot]]) -> None:
+        for (a, here), (b, there) in pairs:
+            told[a, b].append((here, there))
+            told[b, a].append((there, here))
+
+    for image_id in placed:
+        tell(permutations(spots(image_id), 2))
+    decided: dict[frozenset[int], bool] = {}
+    in_containers = [link for link in links if not placed.keys().isdisjoint(link.key[:2])]
+    for link in sorted(in_containers, key=lambda link: _rank(link, placed)):
+        if (pair := frozenset(link.key[:2])) not in decided:
+            ours, theirs = map(spots, link.key[:2])
+            (a, here), (b, there) = ours[0], theirs[0]
+            is_told = any(here.overlaps(x) and there.overlaps(y) for x, y in told[a, b])
+            decided[pair] = not is_told or _always_counts(link, here, there)
+            if decided[pair]:
+                tell(product(ours, theirs))
+    return [link for link in links if decided.get(frozenset(link.key[:2]), True)]
+
+
+def _rank(link: Link, placed: Mapping[int, list[Placed]]) -> tuple[bool, int, float]:
+    """Pictures that line up come first, then those that are not whole pages, then the likest."""
+    positions = [placed[id][0].position for id in link.key[:2] if id in placed]
+    pages = sum(bool(position.page and not position.box) for position in positions)
+    return link.relation not in LINED_UP, pages, -link.sim
+
+
+def _always_counts(link: Link, *positions: Position) -> bool:
+    """Embedded images may be files elsewhere, and two like pages say more than their parts."""
+    if all(position.image or not position for position in positions):
+        return True
+    return link.relation in LINED_UP and all(each.page and not each.box for each in positions)

@@ -1,0 +1,122 @@
+"""Groups of containers as wholes: identical ones, and videos that run alike."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from retrieval.duplicates.groups import Group, Member, Pair, Verdict
+from retrieval.duplicates.judging import Judge
+from retrieval.duplicates.linking import UnionFind
+from retrieval.duplicates.members import Files
+from retrieval.duplicates.videos import Video, VideoPair
+from retrieval.pixels.checking import Change
+from retrieval.pixels.settling import same_frame
+from retrieval.position import WHOLE_FILE, Position
+from retrieval.settings import Relation
+from retrieval.store.pairs.matches import Match, MatchKey
+
+
+class Twins(NamedTuple):
+    """Two containers with the same bytes, each by its first picture."""
+
+    a: Member
+    b: Member
+
+
+@dataclass
+class Wholes:
+    """One such group, before its evidence is read."""
+
+    twins: list[Twins] = field(default_factory=list)
+    videos: list[VideoPair] = field(default_factory=list)
+
+    @property
+    def image_ids(self) -> set[int]:
+        return {each.a.id for each in self.twins} | {id for v in self.videos for id in v.key[:2]}
+
+    @property
+    def size(self) -> int:
+        return len({end for pair in (*self.twins, *self.videos) for end in _ends(pair)})
+
+
+def wholes(
+    twins: Sequence[Twins], videos: Sequence[VideoPair]
+) -> tuple[list[Wholes], list[Wholes]]:
+    """The groups, and the lone pairs of videos that share only a part, such as their titles."""
+    numbers: defaultdict[Video, int] = defaultdict(lambda: len(numbers))
+    sets, lone = UnionFind(), []
+    for pair in *twins, *(each for each in videos if each.relation != Relation.SHARED_PART):
+        sets.union(*(numbers[end] for end in _ends(pair)))
+    groups: defaultdict[int, Wholes] = defaultdict(Wholes)
+    for each in twins:
+        groups[sets.find(numbers[_ends(each)[0]])].twins.append(each)
+    for video in videos:
+        ours, theirs = (sets.find(numbers[end]) for end in _ends(video))
+        if ours == theirs:
+            groups[ours].videos.append(video)
+        else:
+            lone.append(Wholes(videos=[video]))
+    return list(groups.values()), lone
+
+
+def group_of(
+    found: Wholes,
+    number: int | None,
+    files: Files,
+    matches: Mapping[MatchKey, Match],
+    prefer: Sequence[Path] | None,
+) -> Group | None:
+    """The group with its evidence. Without `prefer`, no file is judged."""
+    members = _judged(found.twins, files, prefer)
+    pairs = []
+    for a, b in found.twins:
+        if (a.path, None) in members and (b.path, None) in members:
+            pairs.append(((a.path, None), (b.path, None), same_frame((a.width, a.height)), None))
+    for video in found.videos:
+        ours, theirs = (
+            files.at(id, end[0]) for id, end in zip(video.key[:2], _ends(video), strict=True)
+        )
+        if not (ours and theirs and (ours.id == theirs.id or video.key in matches)):
+            continue  # It was removed a moment ago.
+        for end, file in (video.a, ours), (video.b, theirs):
+            members.setdefault(end, replace(file, position=Position(member=end[1])))
+        size = ours.width, ours.height
+        frames = same_frame(size) if ours.id == theirs.id else matches[video.key].evidence
+        changes = list(dict.fromkeys([*frames.changes, Change.FRAMES.value]))
+        evidence = replace(frames, relation=video.relation, changes=changes)
+        pairs.append((video.a, video.b, evidence, video.stretches))
+    if found.videos:  # Which of two encodings is better is not measured.
+        for end, file in members.items():
+            if file.verdict == Verdict.BEST:
+                members[end] = replace(file, verdict=Verdict.KEEP, reason="")
+    best = next((file for file in members.values() if file.verdict == Verdict.BEST), None)
+    listed = [
+        Pair(members[a], members[b], number, evidence, None, best.path if best else None, stretches)
+        for a, b, evidence, stretches in pairs
+    ]
+    reason = best.reason if best else "videos are compared only by some of their frames"
+    reason *= bool(best or found.videos)
+    return Group(number, list(members.values()), listed, best, reason) if listed else None
+
+
+def _judged(
+    twins: Sequence[Twins], files: Files, prefer: Sequence[Path] | None
+) -> dict[Video, Member]:
+    """Only a container's very bytes show that everything in it is spare."""
+    by_content = defaultdict(list)
+    for file in dict.fromkeys(file for a, b in twins for file in (b, a)):
+        if files.at(file.id, file.path):
+            by_content[files.holding(file).hash].append(file)
+    judge, members = Judge(files.as_wholes(), [], prefer or ()), {}
+    for identical in by_content.values():
+        for file in judge.judge(identical, prefer is not None).members:
+            members[file.path, None] = replace(file, position=WHOLE_FILE)
+    return members
+
+
+def _ends(pair: Twins | VideoPair) -> tuple[Video, Video]:
+    if isinstance(pair, Twins):
+        return (pair.a.path, None), (pair.b.path, None)
+    return pair.a, pair.b

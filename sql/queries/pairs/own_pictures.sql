@@ -1,0 +1,8 @@
+-- Which of some images come from the same document or video as one, unless both are embedded.
+SELECT DISTINCT other.image_id
+FROM files AS own
+JOIN files AS other USING (location)
+WHERE own.image_id = %s AND other.image_id = ANY(%b::integer[])
+  AND own.position ?| ARRAY['page', 'seconds']
+  AND other.position -> 'member' IS NOT DISTINCT FROM own.position -> 'member'
+  AND NOT (own.position ? 'image' AND other.position ? 'image')
