@@ -8,6 +8,10 @@ PAGE_LIMIT = 20_000
 """Pages of a PDF or a TIFF, and frames of an animation."""
 IMAGE_LIMIT = 5_000
 """Images on one page of a PDF, apart from icons."""
+STEP_SECONDS_LIMIT: float = 20
+"""Of processor time, to open a PDF, or to draw one page or one picture on it."""
+STEP_BYTES_LIMIT = 3 << 30
+"""Of memory, for the same."""
 ANIMATION_PIXEL_LIMIT = 10_000_000_000
 """In all frames together: 4,800 frames of full HD. A frame may be a few bytes long."""
 MEMBER_LIMIT = 1_000_000

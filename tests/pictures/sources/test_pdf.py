@@ -5,6 +5,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from retrieval.pictures.reading import hash_of
+from retrieval.pictures.sources import limits
 from retrieval.pictures.sources.records import Cause
 from retrieval.position import Position
 from tests.documents import pdf_image, pdf_of, pdf_stream, photo, read, saved, shows
@@ -93,3 +94,17 @@ def test_threads_may_read_at_once():
     with ThreadPoolExecutor(4) as pool:
         runs = set(pool.map(lambda _: tuple(each.hash for each in read(data)[0]), range(4)))
     assert [len(hashes) for hashes in runs] == [3]
+
+
+def endless_pdf(pages):
+    """Each of 12 forms draws the next one ten times."""
+    form = "/Subtype/Form/BBox[0 0 600 800]"
+    forms = [pdf_stream(form, f"/X{number} Do ".encode() * 10) for number in range(4, 16)]
+    return pdf_of(pages, [*forms, pdf_stream(form, b"0 0 9 9 re f")])
+
+
+def test_a_page_that_never_ends_is_named_and_loses_no_other(monkeypatch):
+    monkeypatch.setattr(limits, "STEP_SECONDS_LIMIT", 1)
+    pictures, [problem] = read(endless_pdf(["/X3 Do", "0 0 90 90 re f"]))
+    assert [picture.position for picture in pictures] == [Position(page=2)]
+    assert (problem.position, problem.cause) == (Position(page=1), Cause.PAST_LIMIT)
