@@ -13,9 +13,9 @@ from retrieval.results import Hit
 from retrieval.store.shortlist import nearest_keys
 
 _TEXT_KEYS = VECTOR_KEYS._replace(entries_per_root=300)
-_SHORTLIST = 1000  # beyond `top`
+_SHORTLIST = 2000  # beyond `top`
 _FEEDBACK = 5  # of the best pictures, whose own neighbours are then looked up
-_FEEDBACK_SHORTLIST = 200
+_FEEDBACK_SHORTLIST = 500
 
 
 def nearest_to_text(index: VectorIndex, search: Search, text: np.ndarray) -> list[Hit]:
