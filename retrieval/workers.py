@@ -4,11 +4,19 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from itertools import islice
-from typing import TypeVar
+from threading import Lock
+from typing import TYPE_CHECKING, TypeVar
 
 from retrieval.errors import RetrievalError
+
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
+
+_LIMITS_LOCK, _RESTORE_LIMITS = Lock(), ExitStack()
+_limited = 0  # callers within `one_thread_per_call`
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -52,14 +60,31 @@ def chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
 
 @contextmanager
 def one_thread_per_call() -> Iterator[None]:
-    """Keep OpenCV and BLAS from starting threads of their own under each of ours."""
-    import cv2
-    from threadpoolctl import threadpool_limits
+    """Keep OpenCV and BLAS from starting threads of their own, which our calls are too small for.
 
-    before = cv2.getNumThreads()
-    cv2.setNumThreads(1)
+    The limits are the process's, so they last until the last thread that asked for them has left.
+    """
+    global _limited
+    with _LIMITS_LOCK:
+        if not _limited:
+            import cv2
+
+            _RESTORE_LIMITS.callback(cv2.setNumThreads, cv2.getNumThreads())
+            cv2.setNumThreads(1)
+            _RESTORE_LIMITS.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+        _limited += 1
     try:
-        with threadpool_limits(1, "blas"):
-            yield
+        yield
     finally:
-        cv2.setNumThreads(before)
+        with _LIMITS_LOCK:
+            _limited -= 1
+            if not _limited:
+                _RESTORE_LIMITS.close()
+
+
+@cache
+def _thread_pools() -> "ThreadpoolController":
+    """Finding the loaded libraries takes a good part of a search's time."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

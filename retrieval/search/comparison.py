@@ -23,12 +23,14 @@ from retrieval.settings import Box, Detail, IndexSettings, SearchOptions, Tolera
 from retrieval.store.bulk import rows_of_columns
 from retrieval.triangles.indexing import Constellation
 from retrieval.verification.verdicts import evidence_of, identity, require_detail
+from retrieval.workers import one_thread_per_call
 
 Given = str | os.PathLike[str] | bytes | np.ndarray
 
 _ID = 0  # of the second picture, which is searched as a collection of one
 
 
+@one_thread_per_call()
 def compare(
     a: Given,
     b: Given,

@@ -45,6 +45,7 @@ class Searcher:
         self.database = database
         self._recipe: Recipe | None = None
 
+    @one_thread_per_call()
     def search(self, source: Source, options: SearchOptions) -> Answer:
         """The answer to one query, or to a file's first picture. Raises BadQuery on failure."""
         with closing(each_query([as_source(source)], options)) as queries:
