@@ -13,7 +13,7 @@ from retrieval.errors import RetrievalError
 
 # What new collections get. It rises whenever the same pixels would give other keypoints or
 # descriptors, and the earlier versions stay in the table of extractors.
-EXTRACTOR_VERSION = 1
+EXTRACTOR_VERSION = 2
 
 Box = tuple[float, float, float, float]
 """A rectangle: x, y, width and height, in pixels."""
@@ -102,7 +102,7 @@ class IndexSettings:
     detail: Detail = Detail.NORMAL
     """The preset that the other fields came from."""
     extractor_version: int = EXTRACTOR_VERSION
-    """With `extractor`, what describes every picture and query. It never changes."""
+    """With `extractor`, what describes every picture and query."""
     pixels: int = 500_000
     """Larger pictures are reduced to this area before keypoints are looked for."""
     keypoints: int = 1000
@@ -125,7 +125,7 @@ class IndexSettings:
         """Today's preset for these settings, with another detail or selection if one is given.
 
         The extractor and its version stay, because a reindex keeps the stored descriptors of
-        images whose files are gone, and those of two versions do not match.
+        images whose files are gone. Only `extractors.newest_compatible` may raise the version.
         """
         return replace(
             self.for_detail(detail or self.detail),

@@ -11,6 +11,7 @@ from retrieval.duplicates.comparing import both_sides, compared
 from retrieval.duplicates.ledger import Ledger
 from retrieval.features.extractors import extractor_of
 from retrieval.features.keypoints import Points
+from retrieval.features.panels import triangle_budget
 from retrieval.features.view_synthesis import negative_view
 from retrieval.features.views import View
 from retrieval.indexes.query import Query, Search
@@ -29,6 +30,7 @@ from retrieval.store.pairs.searches import Waiting
 from retrieval.store.recipe import Recipe
 from retrieval.triangles.indexing import Constellation
 from retrieval.triangles.shortlist import Shortlist
+from retrieval.verification.areas import with_areas
 from retrieval.verification.verdicts import evidence_of
 from retrieval.workers import chunks
 
@@ -144,16 +146,18 @@ def _evidence(
     connection: Connection, matcher: _PairMatcher, partners: dict[int, Candidate]
 ) -> dict[int, tuple[Evidence, Evidence]]:
     """What the keypoints say of each partner, from both sides."""
-    own_id, count, view = matcher.image_id, matcher.prober.settings.triangles, matcher.query
+    own_id, settings, view = matcher.image_id, matcher.prober.settings, matcher.query
+    seen, extractor = matcher.constellation, extractor_of(settings)
     stored = read_signatures(connection, [own_id, *partners]) if partners else {}
     found = {}
     for id, partner in partners.items():
-        sim = matcher.constellation.similarity(stored[id], count, TOLERANCES)
+        sim = seen.similarity(stored[id], triangle_budget(seen.points, settings), TOLERANCES)
         # SIM pairs triangles one to one, so from the other side only its divisor differs.
         theirs = min(sim * len(stored[own_id]) / max(len(stored[id]), 1), 1)
+        verdict = with_areas(partner.verdict, view, partner.image, seen.vocabulary, extractor)
         found[id] = (
-            evidence_of(partner.verdict, view, partner.image, sim),
-            evidence_of(partner.verdict.reversed(), partner.image, view, theirs),
+            evidence_of(verdict, view, partner.image, sim),
+            evidence_of(verdict.reversed(), partner.image, view, theirs),
         )
     return found
 

@@ -60,7 +60,7 @@ class Points(NamedTuple):
         _unpack(records, units, _CONTRASTS, *points)
         return points
 
-    def take(self, rows: np.ndarray) -> "Points":
+    def take(self, rows: np.ndarray | slice) -> "Points":
         """The points that an index or a mask picks."""
         return Points(*(column[rows] for column in self))
 

@@ -22,6 +22,8 @@ class LayoutOptions(NamedTuple):
     """Colours of paper are looked for at this many places across, and as many down."""
     min_paper: float = 0.04
     """A colour of paper is flat at this share of those places, or more."""
+    min_bar: float = 0.005
+    """The same share for a further colour, such as a title bar's."""
     papers: int = 3
     """The most colours of paper, since an application's bars and panes differ."""
     tolerance: int = 7
@@ -39,9 +41,9 @@ class LayoutOptions(NamedTuple):
     straight: float = 0.85
     """A side is straight if the solid area fills this share of it."""
     min_straight: int = 2
-    """A page's panels have at least this many straight sides that are not the page's own."""
+    """One of a page's panels has at least this many straight sides that are not the page's own."""
     tinted: float = 0.35
-    """An area that has this share of one flat colour may be print on another paper."""
+    """An area that has this share of one colour may be print on another paper."""
     min_body: float = 0.3
     """It is a picture even so if this share of its ink is thicker than strokes, and not flat."""
     max_lone_share: float = 0.6
@@ -80,22 +82,31 @@ def find_panels(pixels: np.ndarray) -> np.ndarray:
 
     There are none if it is one picture, or nothing but print.
     """
-    papers = [colour for colour, share in _flat_colours(pixels) if share >= LAYOUT.min_paper]
+    flat = _flat_colours(pixels)
+    papers = [colour for colour, share in flat if share >= LAYOUT.min_paper]
     none = np.empty((0, 4), int)
     if not papers or not _is_worth_a_look(pixels, papers):
         return none
     page = _sampled(pixels, LAYOUT.pixels)
-    blocks = _pictures(page, [block for paper in papers for block in _blocks(page, paper)])
+    inks = [_ink(page, colour) for colour, share in flat if share >= LAYOUT.min_bar]
+    # On each paper, and on all at once, for a picture that touches a bar of another colour.
+    inks = inks[: len(papers)] + ([np.minimum.reduce(inks)] if len(inks) > 1 else [])
+    blocks = _pictures(page, [block for ink in inks for block in _blocks(ink)])
     is_lone = len(blocks) == 1 and blocks[0].area > LAYOUT.max_lone_share * page[..., 0].size
-    if is_lone or sum(block.straight_sides for block in blocks) < LAYOUT.min_straight:
+    if is_lone or not _are_framed(blocks):
         return none
     zoom = np.tile(np.divide(pixels.shape[1::-1], page.shape[1::-1]), 2)
     return np.rint(np.array(blocks[: LAYOUT.most_panels])[:, :4] * zoom).astype(int)
 
 
+def _are_framed(blocks: list[_Block]) -> bool:
+    return any(block.straight_sides >= LAYOUT.min_straight for block in blocks)
+
+
 def _is_worth_a_look(pixels: np.ndarray, papers: list[np.ndarray]) -> bool:
     glance = _sampled(pixels, LAYOUT.glance_pixels)
-    return any(block.straight_sides for paper in papers for block in _blocks(glance, paper))
+    inks = (_ink(glance, paper) for paper in papers)
+    return any(block.straight_sides for ink in inks for block in _blocks(ink))
 
 
 def _sampled(pixels: np.ndarray, most: int) -> np.ndarray:
@@ -153,9 +164,9 @@ def _ink(page: np.ndarray, paper: np.ndarray) -> np.ndarray:
     return ~cv2.inRange(page, lowest, highest)
 
 
-def _blocks(page: np.ndarray, paper: np.ndarray) -> list[_Block]:
-    """The solid areas on a paper that are large enough to be panels."""
-    ink, window = _ink(page, paper), (LAYOUT.window, LAYOUT.window)
+def _blocks(ink: np.ndarray) -> list[_Block]:
+    """The solid areas of ink that are large enough to be panels."""
+    window = LAYOUT.window, LAYOUT.window
     _, cores = cv2.threshold(cv2.blur(ink, window), 255 * LAYOUT.solid, 255, cv2.THRESH_BINARY)
     height, width = ink.shape
     least, reach = max(LAYOUT.min_side * ink.size**0.5, 1.5 * LAYOUT.window), LAYOUT.window // 2
@@ -166,12 +177,12 @@ def _blocks(page: np.ndarray, paper: np.ndarray) -> list[_Block]:
         if min(across, down) + 2 * reach < least or nesting[0, number, 3] >= 0:  # or is a hole
             continue
         core = cores[y : y + down, x : x + across]
-        # Two lines in, since compression frays an edge.
+        fray = min(2 + min(across, down) // 20, 9)  # from compression, and print that touches it
         sides = (
-            (x > 0, core[:, :3].max(axis=1)),
-            (y > 0, core[:3].max(axis=0)),
-            (x + across < width, core[:, -3:].max(axis=1)),
-            (y + down < height, core[-3:].max(axis=0)),
+            (x > 0, core[:, :fray].max(axis=1)),
+            (y > 0, core[:fray].max(axis=0)),
+            (x + across < width, core[:, -fray:].max(axis=1)),
+            (y + down < height, core[-fray:].max(axis=0)),
         )
         straight = sum(
             is_inner and np.count_nonzero(side) >= LAYOUT.straight * len(side)
@@ -189,7 +200,7 @@ def _pictures(page: np.ndarray, blocks: list[_Block]) -> list[_Block]:
         part = block.cut_from(page)
         paper, share = _flat_colours(part)[0]
         inner = [other for other in kept if block.holds(other)]
-        if share >= LAYOUT.tinted and not _has_body(part, paper):
+        if share >= LAYOUT.min_paper and _is_print(part, paper):
             continue
         framed = [
             other for other in inner if other.straight_sides > max(block.straight_sides - 1, 1)
@@ -202,10 +213,12 @@ def _pictures(page: np.ndarray, blocks: list[_Block]) -> list[_Block]:
     return kept[::-1]
 
 
-def _has_body(part: np.ndarray, paper: np.ndarray) -> bool:
-    """Whether what lies on a paper is shaded, as cells and bands are, unlike letters and bars."""
+def _is_print(part: np.ndarray, paper: np.ndarray) -> bool:
+    """Whether an area is a paper with strokes and flat bars on it. Cells and bands are shaded."""
     ink, square = _ink(part, paper), np.ones((5, 5), np.uint8)
+    if np.count_nonzero(ink) > (1 - LAYOUT.tinted) * ink.size:
+        return False
     grey = cv2.cvtColor(part, cv2.COLOR_RGB2GRAY)
     shaded = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, square[:3, :3]) > 2
     body = cv2.dilate(cv2.erode(ink, square) * shaded, square)
-    return np.count_nonzero(body) > LAYOUT.min_body * max(np.count_nonzero(ink), 0.02 * ink.size)
+    return np.count_nonzero(body) < LAYOUT.min_body * max(np.count_nonzero(ink), 0.02 * ink.size)

@@ -16,7 +16,7 @@ from retrieval.settings import IndexSettings
 
 
 class PanelOptions(NamedTuple):
-    """How many points a page's panels get, in budgets of an ordinary picture."""
+    """How many points a page's panels get, in budgets of an ordinary picture, and where print is."""
 
     least: float = 0.4
     """A panel gets twice its share of the page's area, but at least this, and at most one."""
@@ -26,6 +26,12 @@ class PanelOptions(NamedTuple):
     """A panel with fewer clear points, such as a chart's bar, is left among the print."""
     clear_contrast: float = 1.5
     """The grey levels from which a point is clear."""
+    edge: float = 3.0
+    """A point within this many sizes of a panel may be of its edge, and is no sign of print."""
+    corner: tuple[float, float] = (0.35, 0.3)
+    """Letters and scale bars lie within these shares of a panel's width and height of a corner."""
+    band: float = 0.15
+    """Titles lie within this share of its height of its top or its bottom."""
 
 
 PANELS = PanelOptions()
@@ -44,6 +50,8 @@ def page_keypoints(
     budgets = (2 * areas / (width * height)).clip(PANELS.least, 1)
     budgets *= min(1, PANELS.together / budgets.sum())
 
+    size = whole["size"] * (max(width, height) / UNIT)
+    is_clear = Points.unpack(whole, 1, 1).contrast >= PANELS.clear_contrast
     is_print, described = np.ones(len(whole), bool), []
     for (left, top, right, bottom), budget in zip(panels.tolist(), budgets, strict=True):
         own = replace(
@@ -62,6 +70,12 @@ def page_keypoints(
         rows["repeats"][0] = 0
         described.append(rows)
         is_print &= (x < left) | (x >= right) | (y < top) | (y >= bottom)
+        margin = PANELS.edge * size
+        is_clear &= (abs(2 * x - left - right) > across + 2 * margin) | (
+            abs(2 * y - top - bottom) > down + 2 * margin
+        )
+    if len(described) == 1 and is_clear.sum() < PANELS.min_points:
+        return whole  # A picture with a border.
     return np.concatenate([whole[is_print], *described])
 
 
@@ -98,3 +112,12 @@ def panels_at(bounds: np.ndarray, places: np.ndarray) -> np.ndarray:
     x, y = places.T[:, :, None]
     inside = (x >= bounds[:, 0]) & (y >= bounds[:, 1]) & (x <= bounds[:, 2]) & (y <= bounds[:, 3])
     return (inside * np.arange(1, len(bounds) + 1)).max(axis=1, initial=0) - 1
+
+
+def locate(points: Points, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For some of a page's points: `panels_at`, and whether each lies where panels are labelled."""
+    bounds, places = panel_bounds(points), points.frames[rows, :2]
+    panels = panels_at(bounds, places)
+    low, high = bounds[panels, :2], bounds[panels, 2:]
+    inset = np.minimum(places - low, high - places) / (high - low)
+    return panels, (inset < PANELS.corner).all(axis=1) | (inset[:, 1] < PANELS.band)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from retrieval.errors import RetrievalError
-from retrieval.features.extractors import extract
+from retrieval.features.extractors import extract, newest_compatible
 from retrieval.features.keypoints import Points, carried
 from retrieval.features.views import View
 from retrieval.pictures.decoding import Picture, from_array
@@ -142,6 +142,7 @@ def open_query(
 
 def view_of(picture: Picture, crop: Box | None, settings: IndexSettings) -> View:
     """The keypoints of a picture, or of a box in it."""
+    settings = newest_compatible(settings)  # An older collection gains from a query's panels too.
     if crop is None:
         return View.of(extract(picture.pixels, settings), picture.width, picture.height)
     part, to_picture = cut_out(picture, crop)

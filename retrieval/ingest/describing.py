@@ -10,6 +10,7 @@ from psycopg import Connection
 
 from retrieval.errors import UnreadablePicture
 from retrieval.features.keypoints import KEYPOINT
+from retrieval.features.panels import best_keypoints
 from retrieval.indexes.index import Index, Subject
 from retrieval.indexes.registry import indexes_of
 from retrieval.pictures.decoding import Picture
@@ -61,5 +62,5 @@ def subject_from_keypoints(source: StoredSource, settings: IndexSettings) -> Sub
     """A stored image by as many of its keypoints as the settings keep, or None if it has none."""
     if source.points is None:
         return None
-    keypoints = np.frombuffer(source.points, KEYPOINT)[: settings.keypoints].copy()
+    keypoints = best_keypoints(np.frombuffer(source.points, KEYPOINT), settings)
     return Subject(source.width, source.height, keypoints=keypoints)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from psycopg import Connection
 
+from retrieval.features.extractors import newest_compatible, splits_pages
 from retrieval.features.training import train_vocabulary
 from retrieval.indexes.index import Index
 from retrieval.indexes.registry import indexes_of
@@ -67,7 +68,8 @@ def reindex(
         build_deferred_indexes(connection)
         with sole_writer(connection):
             old = load_recipe(connection)
-            settings, vocabulary = old.settings.changed(detail, selection), old.vocabulary
+            settings = newest_compatible(old.settings.changed(detail, selection))
+            vocabulary = old.vocabulary
             if words is not None:
                 vocabulary = train_vocabulary(sample_keypoints(connection, _TRAINING_IMAGES), words)
             replace_recipe(connection, settings, vocabulary)
@@ -94,7 +96,8 @@ def reindex(
 
 
 def _needs_pixels(old: IndexSettings, new: IndexSettings) -> bool:
-    return new.pixels != old.pixels or new.keypoints > old.keypoints
+    is_finer = new.keypoints > old.keypoints
+    return new.pixels != old.pixels or is_finer or splits_pages(new) != splits_pages(old)
 
 
 def _rebuild(

@@ -56,10 +56,10 @@ class Panel:
         self.zoom = min(frame[0] / picture.width, frame[1] / picture.height)
         self.pixels = np.array(resized(picture, self.zoom))
 
-    def dim(self, amount: float, except_in: ArrayLike | None = None) -> None:
+    def dim(self, amount: float, except_in: Sequence[ArrayLike] = ()) -> None:
         shaded = np.full(self.pixels.shape[:2], 255, np.uint8)
-        if except_in is not None:
-            cv2.fillPoly(shaded, [self._fixed(except_in)], 0, cv2.LINE_AA, _SHIFT)
+        for outline in except_in:
+            cv2.fillPoly(shaded, [self._fixed(outline)], 0, cv2.LINE_AA, _SHIFT)
         share = shaded[..., None] * np.float32(amount / 255)
         self.pixels = np.rint(self.pixels * (1 - share) + share * INK).astype(np.uint8)
 

@@ -9,6 +9,7 @@ from retrieval.errors import RetrievalError
 from retrieval.features.calibration import Calibration
 from retrieval.features.extractors import default_vocabulary, extractor_of
 from retrieval.features.keypoints import Points
+from retrieval.features.panels import triangle_budget
 from retrieval.features.views import View
 from retrieval.indexes.query import Query, name_of, open_query, view_of
 from retrieval.indexes.triangles.matching import Matcher
@@ -22,6 +23,7 @@ from retrieval.search.second_stage import Scores
 from retrieval.settings import Box, Detail, IndexSettings, SearchOptions, Tolerances
 from retrieval.store.bulk import rows_of_columns
 from retrieval.triangles.indexing import Constellation
+from retrieval.verification.areas import with_areas
 from retrieval.verification.verdicts import evidence_of, identity, require_detail
 from retrieval.workers import one_thread_per_call
 
@@ -64,7 +66,9 @@ def compare(
                 return Comparison(*names, Status.MATCH, copy.evidence)
             return _no_match(*names, query, image, calibration)
         query, verdict = matcher.query, matcher.matches[_ID].verdict
-    sim = ours.similarity(theirs.stored(settings.triangles), settings.triangles, tolerances)
+        verdict = with_areas(verdict, query, known[_ID], vocabulary, extractor_of(settings))
+    stored = theirs.stored(triangle_budget(theirs.points, settings))
+    sim = ours.similarity(stored, triangle_budget(ours.points, settings), tolerances)
     evidence = evidence_of(verdict, query, image, sim)
     if is_identical:
         return Comparison(*names, Status.MATCH, replace(evidence, agreement=1.0))

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from itertools import islice
 
+from retrieval.features.extractors import extractor_of
+from retrieval.features.panels import triangle_budget
 from retrieval.features.views import View
 from retrieval.indexes.query import Search
 from retrieval.indexes.triangles.matching import Candidate, Matcher
@@ -20,6 +22,7 @@ from retrieval.search.second_stage import (
     ranked,
 )
 from retrieval.settings import Relation
+from retrieval.verification.areas import with_areas
 from retrieval.verification.verdicts import VERIFICATION, evidence_of, identity, require_detail
 
 _MOST_CLOSEST = 3
@@ -69,10 +72,13 @@ def _verified(search: Search, matcher: Matcher, checker: Checker) -> list[Hit]:
     """The best matches, with their evidence. One that the pixels refute leaves the matcher."""
     options, settings = search.options, search.recipe.settings
     scores = _scores(matcher)
-    hits = []
+    hits, seen = [], matcher.constellation
     for id in ranked(scores):
         match = matcher.matches[id]
-        evidence = evidence_of(match.verdict, matcher.query, match.image, 0)
+        verdict = with_areas(
+            match.verdict, matcher.query, match.image, seen.vocabulary, extractor_of(settings)
+        )
+        evidence = evidence_of(verdict, matcher.query, match.image, 0)
         if id == matcher.own_id:
             evidence = replace(evidence, agreement=1.0)
         elif options.relations and not {evidence.relation, *LINED_UP} & {*options.relations}:
@@ -91,9 +97,7 @@ def _verified(search: Search, matcher: Matcher, checker: Checker) -> list[Hit]:
 
     def with_sim(hit: Hit) -> Hit:
         assert hit.evidence
-        sim = matcher.constellation.similarity(
-            stored[hit.id], settings.triangles, options.tolerances
-        )
+        sim = seen.similarity(stored[hit.id], triangle_budget(seen.points, settings), options.tolerances)
         return replace(hit, evidence=replace(hit.evidence, sim=round(sim, 4)))
 
     return sorted(map(with_sim, hits), key=lambda hit: -hit.score)

@@ -16,6 +16,7 @@ from retrieval.indexes.query import Query, cut_out
 from retrieval.indexes.triangles.expansion import expand_query
 from retrieval.indexes.triangles.matching import PASSES, Candidate, Matcher, Sighting
 from retrieval.search.second_stage import SECOND_STAGE, Scores, by_local_evidence, ranked
+from retrieval.verification.areas import unmatched_panels
 from retrieval.verification.pose import among, stretch_of
 from retrieval.verification.verdicts import VERIFICATION
 
@@ -56,7 +57,8 @@ def run_passes(matcher: Matcher, candidates: CandidateSource, query: Query) -> N
             candidates.adopt(max(whole, key=lambda match: match.verdict.strength).id)
         likeliest = candidates.gather(matcher.constellation.points, matcher.votes)
         _direct_pass(matcher, matcher.sighting, likeliest, candidates.depth)
-        if not matcher.is_settled:
+        _panel_pass(matcher, candidates)
+        if not matcher.is_settled or matcher.query.is_page:
             _negative_pass(matcher, candidates)
         if query.picture and not is_pattern(matcher.constellation.points):
             pixels, to_query = cut_out(query.picture, query.box)
@@ -72,6 +74,15 @@ def run_passes(matcher: Matcher, candidates: CandidateSource, query: Query) -> N
 
 def _direct_pass(matcher: Matcher, sighting: Sighting, ids: list[int], count: int) -> None:
     matcher.direct_pass(sighting, [id for id in ids if id not in matcher.matches][:count])
+
+
+def _panel_pass(matcher: Matcher, candidates: CandidateSource) -> None:
+    """Match each unmatched panel of a page with its own look-alikes, which are not the page's."""
+    seen = matcher.constellation
+    for rows in unmatched_panels(seen.points, [match.verdict for match in matcher.others]):
+        panel = seen.of(rows)
+        likeliest = candidates.gather(panel.points, {}, cheaply=True)
+        _direct_pass(matcher, Sighting(panel, rows), likeliest, SECOND_STAGE.matched_again)
 
 
 def _part_pass(matcher: Matcher) -> None:

@@ -9,11 +9,13 @@ import numpy as np
 from retrieval.features.calibration import Calibration
 from retrieval.features.extractors import extractor_of
 from retrieval.features.keypoints import Points
+from retrieval.features.panels import triangle_budget
 from retrieval.features.vocabulary import Vocabulary
 from retrieval.settings import IndexSettings, Strategy, Tolerances
 from retrieval.triangles import signatures
 from retrieval.triangles.codes import add_codes
 from retrieval.triangles.commonness import crowding_costs
+from retrieval.triangles.pages import select_by_panel
 from retrieval.triangles.probes import Probes
 from retrieval.triangles.selection import Triangles, select_triangles
 from retrieval.triangles.similarity import image_similarity
@@ -54,9 +56,15 @@ class Constellation:
     def triangles(self) -> Triangles:
         """Chosen on first use, since direct matching needs only the labels."""
         if self._triangles is None:
-            certainty, weights = self.chances[:, 0], self.calibration.selection
-            self._triangles = select_triangles(self.points, certainty, weights, self._spread)
+            is_page = self.points.panel.any()
+            self._triangles = (
+                select_by_panel(self.points, self._select) if is_page else self._select(slice(None))
+            )
         return self._triangles
+
+    def _select(self, rows: np.ndarray | slice) -> Triangles:
+        points, certainty = self.points.take(rows), self.chances[rows, 0]
+        return select_triangles(points, certainty, self.calibration.selection, self._spread)
 
     def of(self, rows: np.ndarray) -> "Constellation":
         """Some of the points, with triangles of their own."""
@@ -128,7 +136,7 @@ def stored_rows(
     if settings.selection == Strategy.BEST:
         constellation = Constellation(points, vocabulary, extractor_of(settings).calibration)
         labelled["label"] = constellation.labels[:, 0]
-        return labelled, constellation.stored(settings.triangles)
+        return labelled, constellation.stored(triangle_budget(points, settings))
     figure = resolve_name(_OTHER_SELECTIONS)(points, vocabulary, settings, settings.selection)
     labelled["label"] = figure.labels
     return labelled, figure.signatures()

@@ -22,3 +22,14 @@ def select_by_panel(points: Points, select: Callable[[np.ndarray], Triangles]) -
         costs.append(own.costs - own.costs[: len(rows)][-1:].sum())
     order = np.argsort(every := np.concatenate(costs), kind="stable")
     return Triangles(np.concatenate(corners)[order], every[order])
+
+
+def turns_of(points: Points) -> list[tuple[np.ndarray | None, float]]:
+    """The pivots of each look-up and their share of the probes: all at once, unless on a page.
+
+    Panels go first and alone, since print hits every page of one style and would crowd them out.
+    """
+    in_panels = points.panel > 0
+    if in_panels.all() or not in_panels.any():
+        return [(None, 1)]
+    return [(in_panels, in_panels.mean()), (~in_panels, 1 - in_panels.mean())]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from retrieval.features.extractors import FeatureExtractor
-from retrieval.features.keypoints import inverted
+from retrieval.features.keypoints import Points, inverted
 from retrieval.features.panels import panel_bounds, panels_at
 from retrieval.features.views import View
 from retrieval.features.vocabulary import Vocabulary
@@ -32,7 +32,7 @@ class AreaOptions(NamedTuple):
     min_direct: float = 5.0
     """Leftovers whose direct score is no higher are not verified."""
     matched_panel: float = 0.1
-    """In a whole match of two pages, a panel is accounted for if this share of it is paired."""
+    """A panel is accounted for if this share of its points is paired."""
 
 
 AREAS = AreaOptions()
@@ -50,8 +50,8 @@ def with_areas(
         np.ones(len(image.places), bool),
     )
     if are_pages:
-        ours &= _unmatched_panels(query, verdict.alignment.query_rows, verdict.is_whole)
-        theirs &= _unmatched_panels(image, verdict.alignment.image_rows, verdict.is_whole)
+        ours &= _worth_aligning(query, verdict.alignment.query_rows, verdict.is_whole)
+        theirs &= _worth_aligning(image, verdict.alignment.image_rows, verdict.is_whole)
     if not verdict.is_whole:
         _leave_out(verdict, query, image, ours, theirs)
 
@@ -66,6 +66,16 @@ def with_areas(
                 return verdict._replace(further=tuple(further))
             _leave_out(found, query, image, ours, theirs)
     return verdict._replace(further=tuple(further))
+
+
+def unmatched_panels(points: Points, verdicts: list[Verdict]) -> list[np.ndarray]:
+    """The rows of each of a page's largest panels in which none of these matches has its pairs."""
+    is_paired = np.zeros(len(points.panel), bool)
+    for verdict in verdicts:
+        is_paired |= np.isin(np.arange(len(is_paired)), verdict.alignment.query_rows)
+    panels = (np.flatnonzero(points.panel == n + 1) for n in range(points.panel.max(initial=0)))
+    left = [rows for rows in panels if is_paired[rows].sum() < AREAS.matched_panel * len(rows)]
+    return left[: AREAS.most]
 
 
 def _alignments_left(
@@ -110,7 +120,7 @@ def _leave_out(
     ours[verdict.alignment.query_rows] = theirs[verdict.alignment.image_rows] = False
 
 
-def _unmatched_panels(page: View, paired: np.ndarray, is_whole: bool) -> np.ndarray:
+def _worth_aligning(page: View, paired: np.ndarray, is_whole: bool) -> np.ndarray:
     """Which of a page's points lie in a panel that may have more to match."""
     panels = panels_at(panel_bounds(page.points), page.places) + 1
     counts = np.bincount(panels)

@@ -15,7 +15,7 @@ from retrieval.compiled import kernel
 from retrieval.features.calibration import Calibration
 from retrieval.features.descriptors import LOOK_ALIKE, look_alikes
 from retrieval.features.keypoints import Points
-from retrieval.features.panels import panel_bounds, panels_at
+from retrieval.features.panels import locate
 from retrieval.features.views import View
 from retrieval.results import Area, Evidence, TooLittleDetail
 from retrieval.settings import Relation
@@ -113,7 +113,7 @@ def judge(alignment: Alignment, query: View, image: View, calibration: Calibrati
     )
     verdict = Verdict(alignment, weights, relation)
     if relation == Relation.SHARED_PART and query.is_page and image.is_page:
-        # Letters, axes and frames are alike from one figure to the next.
+        # Letters, axes and scale bars are alike from one figure to the next.
         if not (pairs := _pairs_by_panel(verdict, query, image)):
             return Verdict(alignment, np.zeros_like(weights), None)
         return verdict.of_pairs(np.sort(np.concatenate(pairs)))
@@ -130,11 +130,12 @@ def parts_of(verdict: Verdict, query: View, image: View) -> list[Verdict]:
 def _pairs_by_panel(verdict: Verdict, query: View, image: View) -> list[np.ndarray]:
     """The numbers of the pairs between each two panels that are a match by themselves."""
     _, query_rows, image_rows, _ = verdict.alignment
-    ours = panels_at(panel_bounds(query.points), query.places[query_rows])
-    theirs = panels_at(panel_bounds(image.points), image.places[image_rows])
+    ours, at_our_rim = locate(query.points, query_rows)
+    theirs, at_their_rim = locate(image.points, image_rows)
+    weights = verdict.weights * ~(at_our_rim & at_their_rim)
     both = {(a, b) for a, b in zip(ours.tolist(), theirs.tolist(), strict=True) if min(a, b) >= 0}
     groups = (np.flatnonzero((ours == a) & (theirs == b)) for a, b in sorted(both))
-    return [rows for rows in groups if verdict.weights[rows].sum() >= VERIFICATION.threshold]
+    return [rows for rows in groups if weights[rows].sum() >= VERIFICATION.threshold]
 
 
 def identity(view: View, calibration: Calibration, relation: Relation = Relation.SAME) -> Verdict:

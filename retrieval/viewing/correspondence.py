@@ -7,6 +7,7 @@ import numpy as np
 from psycopg import Connection
 
 from retrieval.features.extractors import default_vocabulary, extractor_of
+from retrieval.features.panels import triangle_budget
 from retrieval.indexes.query import open_query, view_of
 from retrieval.indexes.triangles.reading import read_views
 from retrieval.results import Evidence
@@ -33,7 +34,7 @@ def compared_triangles(source: str | bytes) -> np.ndarray:
     corners = Constellation(
         view.points, default_vocabulary(settings), calibration
     ).triangles.corners
-    return view.places[corners[: settings.triangles]]
+    return view.places[corners[: triangle_budget(view.points, settings)]]
 
 
 def matched_triangles(evidence: Evidence, triangles: np.ndarray) -> list[list[int]]:

@@ -27,8 +27,7 @@ def draw_result(database: Database, answer: Answer, result: Result) -> Image.Ima
     if result.evidence:
         with database.connection() as connection, snapshot(connection):
             triangles = stored_triangles(connection, result.id)
-        box = answer.region or (0, 0, picture.width, picture.height)
-        _mark_match(query, image, box, result.evidence, triangles)
+        _mark_match(query, image, result.evidence, triangles)
     else:
         _mark_regions(query, image, result.details.get("regions", []))
     return sheet(wording.verdict(result.evidence), wording.support(result), [query, image])
@@ -42,28 +41,29 @@ def draw_comparison(
     if not found.evidence:
         reason = found.message or "No arrangement of points agrees beyond chance"
         return sheet("No match", reason, [query, image])
-    box = region or (0, 0, picture.width, picture.height)
-    _mark_match(query, image, box, found.evidence, compared_triangles(b))
+    _mark_match(query, image, found.evidence, compared_triangles(b))
     return sheet(wording.verdict(found.evidence), wording.figures(found.evidence), [query, image])
 
 
 def _mark_match(
-    query: Panel, image: Panel, box: Box, evidence: Evidence, triangles: np.ndarray
+    query: Panel, image: Panel, evidence: Evidence, triangles: np.ndarray
 ) -> None:
-    """A triangle has one colour on both sides. A dot marks the outline's first corner."""
+    """A triangle has one colour on both sides. A dot marks each area's first corner."""
     matched = matched_triangles(evidence, triangles)
-    for panel, outline, places in (
-        (query, corners_of(box), evidence.points[:, :2]),
-        (image, np.array(evidence.outline), evidence.points[:, 2:]),
+    for panel, outlines, places in (
+        (query, [area.query_outline for area in evidence.areas], evidence.points[:, :2]),
+        (image, [area.outline for area in evidence.areas], evidence.points[:, 2:]),
     ):
         panel.dim(0.15)
-        panel.dim(0.4, except_in=outline)
+        panel.dim(0.4, except_in=outlines)
         for place in places:
             panel.dot(place, WHITE)
         for number, rows in enumerate(matched):
             panel.polygon(places[rows], hue(number), 2)
-        panel.polygon(outline, ACCENT, 3)
-        panel.dot(outline[0], ACCENT, 10)
+        for number, outline in enumerate(outlines):
+            colour = hue(number) if number else ACCENT
+            panel.polygon(outline, colour, 3)
+            panel.dot(outline[0], colour, 10)
     for difference in evidence.differences:
         x, y, width, height = difference
         there = corners_of((x, y, width, height))

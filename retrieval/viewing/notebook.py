@@ -10,7 +10,7 @@ from retrieval.duplicates.groups import Group, Pair
 from retrieval.pictures.sources.inside import Inside
 from retrieval.position import WHOLE_FILE, Position
 from retrieval.results import Answer, Comparison, Evidence, Image, Result
-from retrieval.viewing.reports import box_outlines, reused_parts, templates, thumbnail
+from retrieval.viewing.reports import query_outlines, result_outlines, reused_parts, templates, thumbnail
 
 # A notebook stores all that it shows.
 _MOST_CARDS = 12
@@ -39,7 +39,8 @@ def _row(shown: Any) -> tuple[str, list[Card]]:
     """A heading and its cards."""
     match shown:
         case Answer():
-            query = Card(shown.query, "The query", box_outlines(shown.region), shown.source)
+            parts = query_outlines(shown.region, (result.evidence for result in shown.results))
+            query = Card(shown.query, "The query", parts, shown.source)
             heading = f"{shown.place}: {shown.message or shown.status.replace('_', ' ')}"
             has_picture = not isinstance(shown.source, int | None)
             return heading, [query] * has_picture + [_result(each) for each in shown.results]
@@ -48,8 +49,8 @@ def _row(shown: Any) -> tuple[str, list[Card]]:
         case Comparison(evidence=evidence, sources=(a, b)):
             figures = wording.figures(evidence) if evidence else ""
             return wording.verdict(evidence) if evidence else shown.message or "No match", [
-                Card(shown.a, "The query", box_outlines(shown.region), a),
-                Card(shown.b, figures, _outlines(evidence), b),
+                Card(shown.a, "The query", query_outlines(shown.region, [evidence]), a),
+                Card(shown.b, figures, result_outlines(evidence), b),
             ]
         case Image():
             return f"id {shown.id}", [
@@ -64,7 +65,7 @@ def _row(shown: Any) -> tuple[str, list[Card]]:
 
 def _result(result: Result) -> Card:
     caption = f"{wording.verdict(result.evidence)} · {wording.support(result)}"
-    return _stored(result.path, caption, _outlines(result.evidence), result.position)
+    return _stored(result.path, caption, result_outlines(result.evidence), result.position)
 
 
 def _members(group: Group) -> list[Card]:
@@ -82,8 +83,6 @@ def _stored(
     return Card(path, f"{position} · {caption}" if position else caption, outlines, source)
 
 
-def _outlines(evidence: Evidence | None) -> list[Any]:
-    return [evidence.outline] if evidence else []
 
 
 def _size(picture: Any) -> str:

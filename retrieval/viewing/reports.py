@@ -17,7 +17,7 @@ from retrieval.features.views import Box
 from retrieval.outputs import REPORT
 from retrieval.pictures.drawing import corners_of, preview
 from retrieval.pixels.geometry import boxes_through
-from retrieval.results import Answer
+from retrieval.results import Answer, Evidence
 from retrieval.settings import Relation
 from retrieval.store.database import Database
 from retrieval.store.files.locations import readable
@@ -45,11 +45,8 @@ class Thumbnail(NamedTuple):
 
 
 def write_search_report(path: Path, database: Database, answers: Iterable[Answer]) -> None:
-    _write(path, database, "search.html", answers=answers, box_outlines=box_outlines)
-
-
-def box_outlines(region: Box | None) -> list[list[list[float]]]:
-    return [corners_of(region).tolist()] if region else []
+    outlines = {"query_outlines": query_outlines, "result_outlines": result_outlines}
+    _write(path, database, "search.html", answers=answers, **outlines)
 
 
 def write_duplicates_report(path: Path, database: Database, groups: Iterable[Group]) -> None:
@@ -72,15 +69,34 @@ def differences(group: Group, member: Member) -> list[list[int]]:
 
 
 def reused_parts(group: Group, member: Member) -> list[list[list[float]]]:
-    """Outlines of where other members lie in this one, and of both places of a cloned area."""
-    pairs = [pair for pair in group.pairs if pair.b == member and not pair.stretches]
-    whole = (Relation.SAME, Relation.VARIANT, Relation.CONTAINS)
-    outlines = [
-        pair.evidence.outline
-        for pair in pairs
-        if pair.region or pair.evidence.relation not in whole
+    """Outlines of what this member shares with others, and of both places of a cloned area."""
+    return [
+        outline
+        for pair in group.pairs
+        for own, outlines in zip((pair.a, pair.b), shared_outlines(pair.evidence), strict=True)
+        if own == member and not pair.stretches
+        for outline in outlines
     ]
-    return outlines + [corners_of(pair.region).tolist() for pair in pairs if pair.region]
+
+
+def shared_outlines(evidence: Evidence) -> tuple[list[Any], list[Any]]:
+    """The areas in the query and in the result, less those that are the whole picture."""
+    relation, areas = evidence.relation, evidence.areas
+    is_part = relation == Relation.SHARED_PART or len(areas) > 1
+    return (
+        [area.query_outline for area in areas if is_part or relation == Relation.CONTAINS],
+        [area.outline for area in areas if is_part or relation == Relation.INSIDE],
+    )
+
+
+def query_outlines(region: Box | None, found: Iterable[Evidence | None]) -> list[Any]:
+    """The box that was searched for, and the parts of the query that were found."""
+    parts = [outline for each in found if each for outline in shared_outlines(each)[0]]
+    return ([corners_of(region).tolist()] if region else []) + parts
+
+
+def result_outlines(evidence: Evidence | None) -> list[Any]:
+    return [area.outline for area in evidence.areas] if evidence else []
 
 
 def _write(path: Path, database: Database, template: str, **values: Any) -> None:

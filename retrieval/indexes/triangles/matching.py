@@ -7,12 +7,14 @@ import numpy as np
 
 from retrieval.features.calibration import Calibration
 from retrieval.features.keypoints import Points, carried
+from retrieval.features.panels import triangle_budget
 from retrieval.features.view_synthesis import SynthesisedView, thinned
 from retrieval.features.views import View
 from retrieval.indexes.triangles.probing import Prober
 from retrieval.indexes.triangles.reading import read_views
 from retrieval.settings import Relation
 from retrieval.triangles.indexing import Constellation
+from retrieval.triangles.pages import turns_of
 from retrieval.triangles.probes import Probes
 from retrieval.triangles.shortlist import Shortlist
 from retrieval.verification.direct import DirectMatch, WordLists, match_directly, verify_direct
@@ -138,18 +140,22 @@ class Matcher:
 
         The index has to hit a true image only once, so these usually suffice.
         """
-        self.probe_pass(
-            self.prober.choose(self.constellation, probes * self.prober.settings.triangles)
-        )
+        count = probes * triangle_budget(self.constellation.points, self.prober.settings)
+        for among, share in turns_of(self.constellation.points):
+            self.probe_pass(self.prober.choose(self.constellation, share * count, among))
 
     def wide_pass(self) -> None:
         """Probe less likely triangles, where the query is not yet accounted for."""
-        unexplained = self._unexplained()
+        for among, _ in turns_of(self.constellation.points):
+            self._widen(self._unexplained() if among is None else self._unexplained() & among)
+
+    def _widen(self, unexplained: np.ndarray) -> None:
         share = unexplained.sum() / max(len(unexplained), 1)
         if share <= PASSES.min_unexplained:
             return
         effort = share * (PASSES.settled_effort if self.is_settled else 1)
-        count = PASSES.wide_probes * self.prober.settings.triangles * effort
+        budget = triangle_budget(self.constellation.points, self.prober.settings)
+        count = PASSES.wide_probes * budget * effort
         probes = [self.prober.choose(self.constellation, count, unexplained)]
         for rows in thinned(self.query.points):
             sparse, count = self.constellation.of(rows), PASSES.thinned_probes * len(rows) * effort
@@ -183,8 +189,9 @@ class Matcher:
     def synthesis_pass(self, view: SynthesisedView) -> Sighting:
         """Add a synthesised view's points to the query's, and probe their triangles."""
         seen, rows = sighting = self.add_view(view)
-        probes = self.prober.choose(seen, PASSES.synthesis_probes * view.effort * len(rows))
-        self.probe_pass(probes.renumbered(rows))
+        count = PASSES.synthesis_probes * view.effort * len(rows)
+        for among, share in turns_of(seen.points):
+            self.probe_pass(self.prober.choose(seen, share * count, among).renumbered(rows))
         return sighting
 
     def match_directly(self, sighting: Sighting, ids: list[int]) -> dict[int, DirectMatch]:

@@ -14,13 +14,16 @@ export const cornersOf = ([x, y, width, height]) => [
   [x, y + height],
 ];
 
-/** Dims all but the outline. A dot marks the corner that is the query's top left. */
-export function outline(corners, { width, height }) {
-  const d = `M0,0H${width}V${height}H0Z M${corners.join(" ")}Z`;
+/** Dims all but one side of a match's areas. A dot marks each one's top left in the query. */
+export function outlines({ areas }, side, { width, height }) {
+  const shapes = areas.map((area) => (side ? area.outline : area.query_outline));
+  const d = `M0,0H${width}V${height}H0Z ${shapes.map((each) => `M${each.join(" ")}Z`).join(" ")}`;
   return [
     svg("svg", { width, height }, svg("path", { class: "veil", d })),
-    ...edged("polygon", { class: "outline", points: corners.join(" ") }),
-    ...edged("path", { class: "origin", d: `M${corners[0]}h0` }),
+    ...shapes.flatMap((corners) => [
+      ...edged("polygon", { class: "outline", points: corners.join(" ") }),
+      ...edged("path", { class: "origin", d: `M${corners[0]}h0` }),
+    ]),
   ];
 }
 
