@@ -77,9 +77,7 @@ def figures(open_collection, photos, count, scratch, random):
         pictures.ingest(scratch / "figures")
         ingested = time.process_time()
         pictures.find_duplicates()
-        print(
-            f"CPU: {ingested - begun:.1f} s to ingest, {time.process_time() - ingested:.1f} s to pair"
-        )
+        print(f"CPU: {ingested - begun:.1f} s, and {time.process_time() - ingested:.1f} s to pair")
         pairs = [pair for group in pictures.duplicates() for pair in group.pairs]
         searched = [
             (path, result.path, result.evidence)

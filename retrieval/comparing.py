@@ -37,7 +37,7 @@ def draw_comparison(found: Comparison, file: AnyPath | None = None) -> "PIL.Imag
     from retrieval.viewing import evidence
     from retrieval.viewing.saving import save_drawing
 
-    drawing = evidence.draw_comparison(*found.sources, found.region, found)
+    drawing = evidence.draw_comparison(*found.sources, found)
     if file is not None:
         save_drawing(drawing, Path(file))
     return drawing

@@ -16,7 +16,7 @@ from retrieval.settings import IndexSettings
 
 
 class PanelOptions(NamedTuple):
-    """How many points a page's panels get, in budgets of an ordinary picture, and where print is."""
+    """How many points panels get, in budgets of an ordinary picture, and where their labels are."""
 
     least: float = 0.4
     """A panel gets twice its share of the page's area, but at least this, and at most one."""

@@ -97,7 +97,9 @@ def _verified(search: Search, matcher: Matcher, checker: Checker) -> list[Hit]:
 
     def with_sim(hit: Hit) -> Hit:
         assert hit.evidence
-        sim = seen.similarity(stored[hit.id], triangle_budget(seen.points, settings), options.tolerances)
+        sim = seen.similarity(
+            stored[hit.id], triangle_budget(seen.points, settings), options.tolerances
+        )
         return replace(hit, evidence=replace(hit.evidence, sim=round(sim, 4)))
 
     return sorted(map(with_sim, hits), key=lambda hit: -hit.score)

@@ -7,7 +7,6 @@ import numpy as np
 from PIL import Image
 
 from retrieval import wording
-from retrieval.features.views import Box
 from retrieval.pictures.drawing import ACCENT, WHITE, Panel, corners_of, hue, sheet
 from retrieval.pixels.geometry import mapped
 from retrieval.results import Answer, Comparison, Evidence, Result
@@ -33,9 +32,7 @@ def draw_result(database: Database, answer: Answer, result: Result) -> Image.Ima
     return sheet(wording.verdict(result.evidence), wording.support(result), [query, image])
 
 
-def draw_comparison(
-    a: str | bytes, b: str | bytes, region: Box | None, found: Comparison
-) -> Image.Image:
+def draw_comparison(a: str | bytes, b: str | bytes, found: Comparison) -> Image.Image:
     picture = picture_of(a)
     query, image = Panel(picture, f"Query: {found.a}"), Panel(picture_of(b), found.b)
     if not found.evidence:
@@ -45,9 +42,7 @@ def draw_comparison(
     return sheet(wording.verdict(found.evidence), wording.figures(found.evidence), [query, image])
 
 
-def _mark_match(
-    query: Panel, image: Panel, evidence: Evidence, triangles: np.ndarray
-) -> None:
+def _mark_match(query: Panel, image: Panel, evidence: Evidence, triangles: np.ndarray) -> None:
     """A triangle has one colour on both sides. A dot marks each area's first corner."""
     matched = matched_triangles(evidence, triangles)
     for panel, outlines, places in (

@@ -9,8 +9,14 @@ from retrieval import wording
 from retrieval.duplicates.groups import Group, Pair
 from retrieval.pictures.sources.inside import Inside
 from retrieval.position import WHOLE_FILE, Position
-from retrieval.results import Answer, Comparison, Evidence, Image, Result
-from retrieval.viewing.reports import query_outlines, result_outlines, reused_parts, templates, thumbnail
+from retrieval.results import Answer, Comparison, Image, Result
+from retrieval.viewing.reports import (
+    query_outlines,
+    result_outlines,
+    reused_parts,
+    templates,
+    thumbnail,
+)
 
 # A notebook stores all that it shows.
 _MOST_CARDS = 12
@@ -81,8 +87,6 @@ def _stored(
     """A relative path is the name of a picture that has no file."""
     source = Inside(path, position) if Path(path).is_absolute() else None
     return Card(path, f"{position} · {caption}" if position else caption, outlines, source)
-
-
 
 
 def _size(picture: Any) -> str:

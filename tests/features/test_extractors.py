@@ -12,6 +12,8 @@ from retrieval.settings import EXTRACTOR_VERSION, IndexSettings
 from retrieval.triangles.indexing import stored_rows
 
 PINNED = Path(__file__).with_name("pinned")
+# Another processor rounds the last bits otherwise, which can also swap a few near ties.
+NEAR = {"x": 4, "y": 4, "size": 2, "angle": 40, "contrast": 1, "descriptor": 1, "label": 0}
 
 
 def share_found(pinned, rows, tolerances):
@@ -32,11 +34,23 @@ def test_a_version_keeps_its_output(name, version):
     keypoints, signatures = stored_rows(found, 300, 200, default_vocabulary(settings), settings)
     with np.load(PINNED / "rows.npz") as pinned:
         points, triangles = pinned[f"{name} {version}"], pinned[f"{name} {version} signatures"]
-    # Another processor rounds the last bits otherwise, which can also swap a few near ties.
-    near = {"x": 4, "y": 4, "size": 2, "angle": 40, "contrast": 1, "descriptor": 1, "label": 0}
-    assert len(keypoints) == len(points) and share_found(points, keypoints, near) >= 0.95
+    assert len(keypoints) == len(points) and share_found(points, keypoints, NEAR) >= 0.95
     near = {"k1": 0, "k2": 1, "k3": 1, "k4": 1, "k5": 1, "code": 0}
     assert share_found(triangles, signatures, near) >= 0.8
+
+
+def test_version_2_keeps_a_page_s_panels():
+    found = extract(pinned_page(), IndexSettings(keypoints=150))
+    with np.load(PINNED / "rows.npz") as pinned:
+        points = pinned["hessian 2 page"]
+    assert len(found) == len(points) and share_found(points, found, NEAR) >= 0.95
+    assert np.array_equal(found["repeats"] == 0, points["repeats"] == 0)
+
+
+def pinned_page():
+    harbour, page = np.array(Image.open(PINNED / "harbour.png")), np.full((460, 660, 3), 255, "u1")
+    page[20:220, 20:320], page[240:440, 340:640] = harbour, harbour[::-1] // 3 + 90
+    return page
 
 
 def test_version_1_keeps_its_projection():

@@ -1,7 +1,7 @@
 // Choosing a box on a picture, by dragging or with the keyboard.
 
 import { announce, svg } from "./dom.js";
-import { cornersOf, outline } from "./marks.js";
+import { cornersOf, outlines } from "./marks.js";
 
 const SMALLEST_DRAG = 8; // Pixels on the screen. Less is a click.
 const STEPS = 40; // Key presses across a picture.
@@ -54,7 +54,7 @@ export class BoxSelector {
 
   #draw(box) {
     this.#box = box;
-    this.layer.replaceChildren(...(box && this.#size ? outline(cornersOf(box), this.#size) : []));
+    this.layer.replaceChildren(...(box && this.#size ? outlines([cornersOf(box)], this.#size) : []));
   }
 
   #dragged(event) {

@@ -14,9 +14,12 @@ export const cornersOf = ([x, y, width, height]) => [
   [x, y + height],
 ];
 
-/** Dims all but one side of a match's areas. A dot marks each one's top left in the query. */
-export function outlines({ areas }, side, { width, height }) {
-  const shapes = areas.map((area) => (side ? area.outline : area.query_outline));
+/** One side of a match's areas: 0 for the query and 1 for the result. */
+export const areas = (result, side) =>
+  result.areas.map((area) => (side ? area.outline : area.query_outline));
+
+/** Dims all but the outlines. A dot marks the corner of each that is its top left in the query. */
+export function outlines(shapes, { width, height }) {
   const d = `M0,0H${width}V${height}H0Z ${shapes.map((each) => `M${each.join(" ")}Z`).join(" ")}`;
   return [
     svg("svg", { width, height }, svg("path", { class: "veil", d })),

@@ -3,7 +3,7 @@
 import { get, post } from "./api.js";
 import { card, paged } from "./cards.js";
 import { button, byId, html } from "./dom.js";
-import { outlines, regions } from "./marks.js";
+import { areas, outlines, regions } from "./marks.js";
 import { failure, heading, loading, notice } from "./notices.js";
 import { boxOf, pickFile, showPanel, suggestFrom } from "./query-panel.js";
 import { change, urlOfSearchBy } from "./route.js";
@@ -63,7 +63,7 @@ async function search(route, signal, top) {
   const query = { source: upload ?? id, box: boxOf(region) };
   const views = results.map((result) => ({ query, result }));
   const tile = (result, index) => {
-    const marks = (size) => (result.match ? outlines(result, 1, size) : regions(result, 1));
+    const marks = (size) => (result.match ? outlines(areas(result, 1), size) : regions(result, 1));
     const badge = String(result.id) === id ? "The query" : RELATIONS[result.relation]?.badge;
     return card({ ...result, note: support(result), badge, marks }, () => openViewer(views, index));
   };

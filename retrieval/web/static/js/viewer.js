@@ -1,7 +1,7 @@
 // One result beside its query, with the evidence.
 
 import { byId, html } from "./dom.js";
-import { cornersOf, correspondence, hue, bestRegions, outlines, regions } from "./marks.js";
+import { areas, correspondence, hue, bestRegions, outlines, regions } from "./marks.js";
 import { overlay } from "./overlay.js";
 import { picture } from "./picture.js";
 import { LARGE } from "./previews.js";
@@ -48,7 +48,7 @@ function show(index) {
 function sideBySide(query, result) {
   const marks = (side) => (size) => {
     if (!result.outline) return regions(result, side);
-    return [...outlines(result, side, size), ...correspondence(result, side)];
+    return [...outlines(areas(result, side), size), ...correspondence(result, side)];
   };
   const figure = (source, side, caption) =>
     html(
