@@ -46,6 +46,8 @@ class Area:
     mirrored: bool
     rotation: float
     scale: float
+    panel: bool = False
+    """Whether it lies in a panel of each of two pages, whose print was not counted."""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from retrieval.settings import IndexSettings
 
 
 class PanelOptions(NamedTuple):
-    """How many points panels get, in budgets of an ordinary picture, and where their labels are."""
+    """How many points a page's panels get, in budgets of an ordinary picture."""
 
     least: float = 0.4
     """A panel gets twice its share of the page's area, but at least this, and at most one."""
@@ -28,10 +28,6 @@ class PanelOptions(NamedTuple):
     """The grey levels from which a point is clear."""
     edge: float = 3.0
     """A point within this many sizes of a panel may be of its edge, and is no sign of print."""
-    corner: tuple[float, float] = (0.35, 0.3)
-    """Letters and scale bars lie within these shares of a panel's width and height of a corner."""
-    band: float = 0.15
-    """Titles lie within this share of its height of its top or its bottom."""
 
 
 PANELS = PanelOptions()
@@ -112,12 +108,3 @@ def panels_at(bounds: np.ndarray, places: np.ndarray) -> np.ndarray:
     x, y = places.T[:, :, None]
     inside = (x >= bounds[:, 0]) & (y >= bounds[:, 1]) & (x <= bounds[:, 2]) & (y <= bounds[:, 3])
     return (inside * np.arange(1, len(bounds) + 1)).max(axis=1, initial=0) - 1
-
-
-def locate(points: Points, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For some of a page's points: `panels_at`, and whether each lies where panels are labelled."""
-    bounds, places = panel_bounds(points), points.frames[rows, :2]
-    panels = panels_at(bounds, places)
-    low, high = bounds[panels, :2], bounds[panels, 2:]
-    inset = np.minimum(places - low, high - places) / (high - low)
-    return panels, (inset < PANELS.corner).all(axis=1) | (inset[:, 1] < PANELS.band)

@@ -38,6 +38,8 @@ def lines_up(evidence: Evidence, size: tuple[float, float]) -> bool:
     """Whether the query covers a result of this size and no more, so that pixels must decide."""
     if evidence.relation in LINED_UP:
         return True
+    if evidence.areas[0].panel:  # Figures of one layout agree in all their gutters and print.
+        return False
     outline, frame = np.array(evidence.outline, np.float32), corners(size).astype(np.float32)
     # Not their intersection, which OpenCV misjudges where edges all but coincide.
     both = cv2.contourArea(cv2.convexHull(np.vstack([outline, frame])))

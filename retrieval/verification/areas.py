@@ -11,8 +11,7 @@ from retrieval.features.panels import panel_bounds, panels_at
 from retrieval.features.views import View
 from retrieval.features.vocabulary import Vocabulary
 from retrieval.settings import Relation
-from retrieval.verification.direct import WordLists, match_directly
-from retrieval.verification.facets import verify_direct
+from retrieval.verification.direct import WordLists, match_directly, verify_direct
 from retrieval.verification.outlines import shared_outlines
 from retrieval.verification.pose import among
 from retrieval.verification.verdicts import Verdict, parts_of

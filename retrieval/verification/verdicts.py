@@ -15,12 +15,12 @@ from retrieval.compiled import kernel
 from retrieval.features.calibration import Calibration
 from retrieval.features.descriptors import LOOK_ALIKE, look_alikes
 from retrieval.features.keypoints import Points
-from retrieval.features.panels import locate
 from retrieval.features.views import View
 from retrieval.results import Area, Evidence, TooLittleDetail
 from retrieval.settings import Relation
 from retrieval.verification.alignment import Alignment, alignments
 from retrieval.verification.outlines import shared_outlines
+from retrieval.verification.pages import pairs_by_panel, panels_differ
 from retrieval.verification.pose import outline_of, pose_of, reversed_alignment, span
 from retrieval.verification.relation import relation_of
 
@@ -112,30 +112,22 @@ def judge(alignment: Alignment, query: View, image: View, calibration: Calibrati
         relation_of(alignment, query, image) if weights.sum() >= VERIFICATION.threshold else None
     )
     verdict = Verdict(alignment, weights, relation)
-    if relation == Relation.SHARED_PART and query.is_page and image.is_page:
-        # Letters, axes and scale bars are alike from one figure to the next.
-        if not (pairs := _pairs_by_panel(verdict, query, image)):
-            return Verdict(alignment, np.zeros_like(weights), None)
-        return verdict.of_pairs(np.sort(np.concatenate(pairs)))
-    return verdict
+    if not (relation and query.is_page and image.is_page):
+        return verdict
+    if verdict.is_whole and not panels_differ(alignment, query, image):
+        return verdict
+    if pairs := pairs_by_panel(alignment, weights, query, image, VERIFICATION.threshold):
+        shared = verdict.of_pairs(np.sort(np.concatenate(pairs)))
+        return shared._replace(relation=Relation.SHARED_PART)
+    return Verdict(alignment, np.zeros_like(weights), None)
 
 
 def parts_of(verdict: Verdict, query: View, image: View) -> list[Verdict]:
     """A match as it is, or one part for each panel that its alignment shares between two pages."""
     if verdict.is_whole or not (query.is_page and image.is_page):
         return [verdict]
-    return [verdict.of_pairs(rows) for rows in _pairs_by_panel(verdict, query, image)] or [verdict]
-
-
-def _pairs_by_panel(verdict: Verdict, query: View, image: View) -> list[np.ndarray]:
-    """The numbers of the pairs between each two panels that are a match by themselves."""
-    _, query_rows, image_rows, _ = verdict.alignment
-    ours, at_our_rim = locate(query.points, query_rows)
-    theirs, at_their_rim = locate(image.points, image_rows)
-    weights = verdict.weights * ~(at_our_rim & at_their_rim)
-    both = {(a, b) for a, b in zip(ours.tolist(), theirs.tolist(), strict=True) if min(a, b) >= 0}
-    groups = (np.flatnonzero((ours == a) & (theirs == b)) for a, b in sorted(both))
-    return [rows for rows in groups if weights[rows].sum() >= VERIFICATION.threshold]
+    pairs = pairs_by_panel(verdict.alignment, verdict.weights, query, image, VERIFICATION.threshold)
+    return [verdict.of_pairs(rows) for rows in pairs] or [verdict]
 
 
 def identity(view: View, calibration: Calibration, relation: Relation = Relation.SAME) -> Verdict:
@@ -180,7 +172,9 @@ def _area(part: Verdict, query: View, image: View) -> Area:
     assert part.relation
     ours, theirs = shared_outlines(part.alignment, part.relation, query, image)
     inliers = len(part.alignment.query_rows)
-    return Area(_rounded(ours), _rounded(theirs), inliers, **_pose(part.alignment, query))
+    is_panel = not part.is_whole and query.is_page and image.is_page
+    pose = _pose(part.alignment, query)
+    return Area(_rounded(ours), _rounded(theirs), inliers, **pose, panel=is_panel)
 
 
 def _pose(alignment: Alignment, query: View) -> dict[str, Any]:

@@ -22,7 +22,7 @@ def test_a_photograph_and_its_screenshot_find_each_other(collection):
     assert collection.search(PHOTO).results[0].evidence.relation == "inside"
     assert collection.search(SCREEN[40:260, 30:450]).results[0].path == "screen"
     collection.add("photo", PHOTO)
-    [result] = collection.search(pasted(PHOTO, prose(2), 100, 50), relation="contains").results
+    [result] = collection.search(pasted(PHOTO, prose(2), 100, 50), top=1).results
     assert np.allclose(boxes(result.evidence), [(100, 50, 300, 200, 0, 0, 200, 150)], atol=3)
     assert np.allclose(bounds(result.evidence.outline), (-100, -50, 800, 550), atol=25)
 
@@ -56,9 +56,10 @@ def test_figures_are_paired_by_their_panels_and_not_by_their_print(collection, t
     assert sorted(area.mirrored for area in evidence.areas) == [False, True]
 
 
-def test_two_panels_that_stay_in_place_are_two_areas():
-    found = compare(FIRST, figure(faint(5), faint(2), faint(3)), detail="normal")
-    assert np.allclose(boxes(found.evidence), [panel_box(2) * 2, panel_box(1) * 2], atol=8)
+def test_a_panel_that_stays_in_place_makes_no_variant():
+    evidence = compare(FIRST, figure(faint(5), faint(2), faint(6)), detail="normal").evidence
+    assert evidence.relation == "shared_part"
+    assert np.allclose(boxes(evidence), [panel_box(1) * 2], atol=8)
 
 
 @pytest.mark.parametrize("turns", [0, 1])
