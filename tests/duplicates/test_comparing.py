@@ -107,3 +107,13 @@ def test_an_offline_plain_picture_is_not_called_clean(collection, tmp_path):
     collection.find_duplicates()
     assert list(pairs(collection.duplicates()).values()) == ["same"]
     assert collection.coverage().subsets[0].checked == 2
+
+
+def test_two_fields_that_share_only_dust_are_no_match():
+    random, shade = np.random.default_rng(0), np.ones((480, 640), np.float32)
+    for x, y, radius in random.integers((0, 0, 2), (640, 480, 8), (40, 3)).tolist():
+        cv2.circle(shade, (x, y), radius, random.uniform(0.3, 0.7), -1)
+    shade = cv2.GaussianBlur(shade, (0, 0), 1.5)[..., None]
+    a, b = (((photo(seed, 640, 480) / 6 + 190) * shade).astype(np.uint8) for seed in (1, 2))
+    found = retrieval.compare(a, b)
+    assert found.status == "no_match" and "only dust" in found.message
