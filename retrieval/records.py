@@ -22,7 +22,7 @@ def to_records(found: object) -> list[Record]:
 def rows_of(found: Any) -> Iterator[Record]:
     """The same rows, with the metadata still in one value."""
     if isinstance(found, Answer):
-        head = {"query": found.query, "status": found.status, "message": found.message}
+        head: Record = {"query": found.query, "status": found.status, "message": found.message}
         head |= {"query_position": found.query_position.to_dict()} if found.query_position else {}
         ranked = [{"rank": rank} | each.to_dict() for rank, each in enumerate(found.results, 1)]
         yield from (head | result for result in ranked or [{}])

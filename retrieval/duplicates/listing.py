@@ -121,7 +121,8 @@ class Groups(Sequence[Group], Pictured):
         scope, ids = self._scope, {id for link in links for id in link.key[:2]}
         if not (placed := placements(connection, ids.union(repeated), scope.ours, scope.theirs)):
             return links, []
-        of_frames, others = [], []
+        of_frames: list[Link] = []
+        others: list[Link] = []
         for link in links:
             (of_frames if all(is_frame(id, placed) for id in link.key[:2]) else others).append(link)
         shared = [id for id in repeated if is_frame(id, placed)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from retrieval.duplicates.groups import Group, Member, Pair, Verdict
+from retrieval.duplicates.groups import Group, Member, Pair, Stretch, Verdict
 from retrieval.duplicates.judging import Judge
 from retrieval.duplicates.linking import UnionFind
 from retrieval.duplicates.members import Files
@@ -14,6 +14,7 @@ from retrieval.duplicates.videos import Video, VideoPair
 from retrieval.pixels.checking import Change
 from retrieval.pixels.settling import same_frame
 from retrieval.position import WHOLE_FILE, Position
+from retrieval.results import Evidence
 from retrieval.settings import Relation
 from retrieval.store.pairs.matches import Match, MatchKey
 
@@ -38,7 +39,9 @@ class Wholes:
 
     @property
     def size(self) -> int:
-        return len({end for pair in (*self.twins, *self.videos) for end in _ends(pair)})
+        return len(
+            {end for pair in [*map(_ends, self.twins), *map(_ends, self.videos)] for end in pair}
+        )
 
 
 def wholes(
@@ -47,8 +50,9 @@ def wholes(
     """The groups, and the lone pairs of videos that share only a part, such as their titles."""
     numbers: defaultdict[Video, int] = defaultdict(lambda: len(numbers))
     sets, lone = UnionFind(), []
-    for pair in *twins, *(each for each in videos if each.relation != Relation.SHARED_PART):
-        sets.union(*(numbers[end] for end in _ends(pair)))
+    firm = [each for each in videos if each.relation != Relation.SHARED_PART]
+    for a, b in [*map(_ends, twins), *map(_ends, firm)]:
+        sets.union(numbers[a], numbers[b])
     groups: defaultdict[int, Wholes] = defaultdict(Wholes)
     for each in twins:
         groups[sets.find(numbers[_ends(each)[0]])].twins.append(each)
@@ -70,7 +74,7 @@ def group_of(
 ) -> Group | None:
     """The group with its evidence. Without `prefer`, no file is judged."""
     members = _judged(found.twins, files, prefer)
-    pairs = []
+    pairs: list[tuple[Video, Video, Evidence, tuple[Stretch, Stretch] | None]] = []
     for a, b in found.twins:
         if (a.path, None) in members and (b.path, None) in members:
             pairs.append(((a.path, None), (b.path, None), same_frame((a.width, a.height)), None))
@@ -109,7 +113,8 @@ def _judged(
     for file in dict.fromkeys(file for a, b in twins for file in (b, a)):
         if files.at(file.id, file.path):
             by_content[files.holding(file).hash].append(file)
-    judge, members = Judge(files.as_wholes(), [], prefer or ()), {}
+    judge = Judge(files.as_wholes(), [], prefer or ())
+    members: dict[Video, Member] = {}
     for identical in by_content.values():
         for file in judge.judge(identical, prefer is not None).members:
             members[file.path, None] = replace(file, position=WHOLE_FILE)

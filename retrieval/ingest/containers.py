@@ -69,7 +69,7 @@ class Container:
 
     def pictures(self, database: Database) -> Iterator[SourcePicture]:
         """Read the file, and yield each distinct picture. A copy of a stored file yields none."""
-        seen = set()
+        seen: set[bytes] = set()
         try:
             with closing(pictures_in(self.task.found.path)) as contents:
                 for found in contents:

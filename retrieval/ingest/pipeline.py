@@ -151,7 +151,7 @@ class Pipeline:
             return problems.add(lack).failure()
         picture = only_picture(data, found.path.name)
         if not isinstance(picture, SourcePicture):
-            return picture and problems.add(picture).failure()
+            return problems.add(picture).failure() if picture else None
         described = self._described(picture.hash, picture.decode, recipe)
         if isinstance(described, Problem):
             return problems.add(described).failure()

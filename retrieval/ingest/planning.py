@@ -140,7 +140,9 @@ class Plan(Work):
             for location in failure_locations(connection, ANYWHERE)
             if location not in self._on_record
             and location in self._shard
-            and walked.intersection([path := Path(os.fsdecode(location)), *path.parents])
+            and (
+                (path := Path(os.fsdecode(location))) in walked or walked.intersection(path.parents)
+            )
         ]
         if past:
             delete_failures(connection, past)

@@ -34,7 +34,7 @@ def results_of(connection: Connection, hits: Sequence[Hit], filter: Filter) -> l
 def grouped(results: Sequence[Result]) -> list[Result]:
     """Make one result of a video's frames, and of a page and the pictures on it."""
     groups: list[list[Result]] = []
-    by_sheet = defaultdict(list)
+    by_sheet: defaultdict[object, list[list[Result]]] = defaultdict(list)
     for result in results:
         near = by_sheet[result.path, result.position.member, result.position.page]
         if group := next((each for each in near if _repeats(result, _leader(each))), None):

@@ -15,7 +15,7 @@ from contextlib import suppress
 from typing import Any
 
 from retrieval.pictures.sources import limits
-from retrieval.pictures.sources.records import Cause, Refused, problem_of
+from retrieval.pictures.sources.records import Cause, Problem, Refused, problem_of
 
 _idle: list["subprocess.Popen[bytes]"] = []
 
@@ -93,6 +93,7 @@ def _serve() -> None:
         seconds, *call = pickle.load(requests)
         if hasattr(signal, "setitimer"):  # It counts processor time, so a busy machine is no fault.
             signal.setitimer(signal.ITIMER_PROF, seconds)
+        answer: tuple[Any, Problem | None]
         try:
             steps = call[0](*call[1]) if call else steps
             answer = next(steps, None), None

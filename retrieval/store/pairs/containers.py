@@ -36,11 +36,13 @@ def placements(
         "SELECT FROM files WHERE part = 0 AND file_hash IS NOT NULL LIMIT 1"
     ).rowcount:
         filled = query.format(ids=list(image_ids), ours=ours.as_sql(), theirs=theirs.as_sql())
-        for id, location, fields, span, hash, duration, *rest in connection.execute(filled):
-            position = Position(**fields)
+        for id, location, fields, span, hash, duration, *sides in connection.execute(filled):
+            position, path = Position(**fields), os.fsdecode(location)
             start, end = span or (position.seconds or 0,) * 2
-            facts = (position, (start, end), hash, duration or 0, *map(bool, rest[:2]))
-            found[id].append(Placed(id, os.fsdecode(location), *facts))
+            is_ours, is_theirs = map(bool, sides[:2])
+            found[id].append(
+                Placed(id, path, position, (start, end), hash, duration or 0, is_ours, is_theirs)
+            )
     return dict(found)
 
 
