@@ -24,7 +24,7 @@ from retrieval.search.checking import Checker, is_plain
 from retrieval.search.passes import rectify, stretched_match
 from retrieval.search.second_stage import SECOND_STAGE, Candidates, Scores, ranked
 from retrieval.settings import Relation, SearchOptions
-from retrieval.store.pairs.containers import has_siblings, siblings_among
+from retrieval.store.pairs.containers import has_siblings, later_frames, siblings_among
 from retrieval.store.pairs.matches import Match, MatchKey
 from retrieval.store.pairs.searches import Waiting
 from retrieval.store.recipe import Recipe
@@ -118,7 +118,12 @@ def find_partners(
     look_alikes = {id: candidates.likeness[id] for id in likeliest}
     _match_stretched(matcher, look_alikes, checker)
 
-    partners = _kept(matcher.matches, ledger.room_for_shared_parts(own_id))
+    # Comparing pixels is dear, and a video's best frame says all that its neighbours would.
+    strongest = sorted(matcher.matches, key=lambda id: -matcher.matches[id].verdict.strength)
+    repeats = later_frames(connection, list(dict.fromkeys([*strongest, *ranked(look_alikes)])))
+    look_alikes = {id: score for id, score in look_alikes.items() if id not in repeats}
+    best = {id: match for id, match in matcher.matches.items() if id not in repeats}
+    partners = _kept(best, ledger.room_for_shared_parts(own_id))
     rows = {
         id: compared(MatchKey(own_id, id), forward, backward, checker)
         for id, (forward, backward) in _evidence(connection, matcher, partners).items()

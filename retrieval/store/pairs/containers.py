@@ -59,6 +59,16 @@ def siblings_among(connection: Connection, image_id: int, others: Sequence[int])
     return {id for (id,) in rows}
 
 
+def later_frames(connection: Connection, ranking: Sequence[int]) -> set[int]:
+    """The images in a ranking that come after another frame of the same video."""
+    if len(ranking) < 2:
+        return set()
+    query = statement("queries/pairs/videos_of")
+    videos = dict(connection.execute(query, [list(map(int, ranking))], prepare=False))
+    firsts = {videos[id]: id for id in reversed(ranking) if id in videos}
+    return videos.keys() - firsts.values()
+
+
 def identical_containers(connection: Connection) -> dict[bytes, int]:
     """The first image of each container that several paths hold, by the file's hash."""
     return dict(connection.execute(statement("queries/pairs/identical_containers")))
