@@ -143,14 +143,17 @@ def cloned(photo, random):
     """A photograph with an area copied elsewhere. Returns it and the two areas' centres.
 
     The area is a square or a disc of 12 to 30% of the shorter side, placed at random, and so often
-    smooth. A third are mirrored, a third turned by any angle, and a third resized by up to 20%.
+    smooth, though never blank. A third are mirrored, a third turned by any angle, and a third
+    resized by up to 20%.
     """
     pixels = np.array(photo)
     size = np.array(photo.size)
     radius = random.uniform(0.06, 0.15) * size.min()
     while True:
         source, target = random.uniform(1.25 * radius, size - 1.25 * radius, (2, 2)).round()
-        if np.linalg.norm(source - target) > 3.2 * radius:
+        (left, top), (right, bottom) = (np.int32(source + way * radius) for way in (-0.7, 0.7))
+        is_blank = np.ptp(pixels[top:bottom, left:right], axis=(0, 1)).max() < 4
+        if np.linalg.norm(source - target) > 3.2 * radius and not is_blank:
             break
     mirror, turn, resize = random.random(3) < 1 / 3
     scale = 1.2 ** random.uniform(-1, 1) if resize else 1

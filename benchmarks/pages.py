@@ -27,7 +27,7 @@ MIN_INSIDE = 0.8  # of an outline's bounds, which must lie in the true box
 
 def save(image, path, random):
     path.parent.mkdir(exist_ok=True)
-    image.save(path, quality=int(random.integers(75, 96)))
+    image.save(path, quality=int(random.integers(75, 96)), compress_level=1)
     return path
 
 
@@ -99,13 +99,16 @@ def figures(open_collection, photos, count, scratch, random):
 
 
 def clones(open_collection, photos, count, scratch, random):
+    def path_of(kind, number):
+        return scratch / f"all/{kind}_{number}.{'png' if number % 2 else 'jpg'}"
+
     centres = {}
     for number in range(count):
         forged, *both = made_pages.cloned(next(photos), random)
-        centres[str(save(forged, scratch / f"all/forged_{number}.jpg", random))] = np.array(both)
-        save(next(photos), scratch / f"all/photo_{number}.jpg", random)
+        centres[str(save(forged, path_of("forged", number), random))] = np.array(both)
+        save(next(photos), path_of("photo", number), random)
     for number in range(count // 2):
-        save(made_pages.figure(photos, random)[0], scratch / f"all/figure_{number}.jpg", random)
+        save(made_pages.figure(photos, random)[0], path_of("figure", number), random)
 
     with open_collection("clones") as pictures:
         pictures.ingest(scratch / "all")

@@ -17,8 +17,10 @@ from retrieval.duplicates.scope import Scope, Sweep
 from retrieval.errors import RetrievalError
 from retrieval.indexes.triangles.probing import Allowed
 from retrieval.indexes.triangles.reading import read_views
+from retrieval.pixels.specimens import Specimen
 from retrieval.store.database import Database
 from retrieval.store.files.filters import allowed_images
+from retrieval.store.files.originals import originals_of
 from retrieval.store.images import sizes_of
 from retrieval.store.pairs.matches import (
     Link,
@@ -163,7 +165,8 @@ class _Sweeper:
             if view is None:  # removed since it was listed
                 return _Outcome([id])
             if self.sweep.theirs is None:
-                return _Outcome([id], True, find_clones(id, view, self.recipe))
+                picture = Specimen.of(originals_of(connection, [id])[id].read())
+                return _Outcome([id], True, find_clones(id, view, picture, self.recipe))
             matches, is_unchecked = find_partners(
                 connection, self.recipe, image, view, self.allowed, self.ledger
             )

@@ -38,8 +38,8 @@ def pairs_by_panel(
     alignment: Alignment, weights: np.ndarray, query: View, image: View, threshold: float
 ) -> list[np.ndarray]:
     """The numbers of the pairs between each two panels whose weights reach a threshold."""
-    ours, by_our_labels = _located(query, query.places[alignment.query_rows])
-    theirs, by_their_labels = _located(image, image.places[alignment.image_rows])
+    ours, by_our_labels = located(query, query.places[alignment.query_rows])
+    theirs, by_their_labels = located(image, image.places[alignment.image_rows])
     weights = weights * ~(by_our_labels & by_their_labels)
     both = {(a, b) for a, b in zip(ours.tolist(), theirs.tolist(), strict=True) if min(a, b) >= 0}
     groups = (np.flatnonzero((ours == a) & (theirs == b)) for a, b in sorted(both))
@@ -54,7 +54,7 @@ def panels_differ(alignment: Alignment, query: View, image: View) -> bool:
 
 def _different_share(alignment: Alignment, page: View, other: View) -> float:
     """The share of a page that is panels without a counterpart where the other page lies."""
-    bounds, (panels, by_labels) = panel_bounds(page.points), _located(page, page.places)
+    bounds, (panels, by_labels) = panel_bounds(page.points), located(page, page.places)
     counts = (panels >= 0) & ~by_labels & other.holds(mapped(alignment.homography, page.places))
     close = alignment.query_rows[alignment.cosines >= PAGES.close_cosine]
     points = np.bincount(panels[counts], minlength=len(bounds))
@@ -63,7 +63,7 @@ def _different_share(alignment: Alignment, page: View, other: View) -> float:
     return float((different[:, 2:] - different[:, :2]).prod(axis=1).sum() / page.area)
 
 
-def _located(page: View, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def located(page: View, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each place's panel or -1, and whether it lies where panels are labelled."""
     bounds = panel_bounds(page.points)
     panels = panels_at(bounds, places)

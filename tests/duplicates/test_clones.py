@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 from retrieval import RetrievalError
+from tests.pages import bounds, chart, faint, figure
 from tests.reuse import members, pairs, pasted, photo, save
 
 HOST = photo(4, 360, 260)
@@ -48,3 +50,31 @@ def test_a_symmetrical_picture_is_no_clone(collection, tmp_path):
 def test_within_takes_no_second_subset(collection):
     with pytest.raises(RetrievalError, match=r"^within "):
         collection.find_duplicates(within=True, against="split=test")
+
+
+def test_a_small_clone_in_a_smooth_area_is_found(collection, tmp_path):
+    sky = photo(5, 360, 260) // 24 + 150
+    sky[200:] = HOST[200:]
+    Image.fromarray(pasted(sky[30:74, 40:84], sky, 250, 110)).save(tmp_path / "sky.png")
+    collection.ingest(tmp_path / "sky.png")
+    collection.find_duplicates(within=True)
+    [[area]] = [group.pairs[0].evidence.areas for group in collection.duplicates(within=True)]
+    places = sorted([bounds(area.query_outline), bounds(area.outline)])
+    assert np.allclose(places, [(40, 30, 84, 74), (250, 110, 294, 154)], atol=8)
+
+
+def test_a_figure_s_print_is_no_clone_but_its_panels_may_be(collection, tmp_path):
+    clean, forged = (figure(faint(1), faint(2), faint(last)) for last in (3, 1))
+    charts = np.hstack([chart(), chart()])
+    collection.ingest(save(tmp_path / "figures", clean=clean, forged=forged, charts=charts))
+    collection.find_duplicates(within=True)
+    assert members(collection.duplicates(within=True)) == [["forged"]]
+
+
+def test_without_its_file_a_picture_is_searched_by_its_stored_points(collection):
+    collection.add("forged", pasted(PATCH, HOST, 220, 130))
+    collection.add("honest", HOST)
+    collection.add("pixel", HOST[:1, :1])
+    collection.find_duplicates(within=True)
+    [group] = collection.duplicates(within=True)
+    assert [pair.a.path for pair in group.pairs] == ["forged"]

@@ -1,0 +1,1 @@
+"""Areas that appear twice in one picture: keypoints propose them, and pixels confirm them."""
