@@ -119,6 +119,12 @@ def synthesised_views(
         for direction in np.arange(options.tilt_directions) * np.pi / options.tilt_directions:
             yield squeezed_view(pixels, to_query, settings, direction, options.tilt)
 
+
+def small_views(
+    pixels: np.ndarray, to_query: np.ndarray, settings: IndexSettings
+) -> Iterator[SynthesisedView]:
+    """The views that find a stretched or a noisy copy, given as `synthesised_views` gives its."""
+    options, spread = SYNTHESIS, extractor_of(settings).calibration.spread
     few = round(options.small_share * settings.keypoints)
     most, squeeze, shrink = options.squeezed_pixels, 1 / options.stretch, 1 / options.reduction
     for factors, limit in ((squeeze, 1), most), ((1, squeeze), most), ((shrink, shrink), most / 2):

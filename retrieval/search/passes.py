@@ -9,6 +9,7 @@ from retrieval.features.view_synthesis import (
     SYNTHESIS,
     is_pattern,
     negative_view,
+    small_views,
     squeezed_view,
     synthesised_views,
 )
@@ -107,12 +108,17 @@ def _negative_pass(matcher: Matcher, candidates: CandidateSource) -> None:
 def _synthesis_passes(
     matcher: Matcher, candidates: CandidateSource, pixels: np.ndarray, to_query: np.ndarray
 ) -> None:
-    views = synthesised_views(pixels, to_query, matcher.prober.settings)
-    while not matcher.is_settled and (view := next(views, None)):
-        sighting = matcher.synthesis_pass(view)
-        if not matcher.is_settled:
-            likeliest = ranked(candidates.scores(matcher))
-            _direct_pass(matcher, sighting, likeliest, SECOND_STAGE.matched_again)
+    """Squeezing and reducing undo edits of a whole picture, so any match makes them needless."""
+    for make, is_done in (
+        (synthesised_views, lambda: matcher.is_settled),
+        (small_views, lambda: bool(matcher.others)),
+    ):
+        views = make(pixels, to_query, matcher.prober.settings)
+        while not is_done() and (view := next(views, None)):
+            sighting = matcher.synthesis_pass(view)
+            if not is_done():
+                likeliest = ranked(candidates.scores(matcher))
+                _direct_pass(matcher, sighting, likeliest, SECOND_STAGE.matched_again)
 
 
 def stretched_match(matcher: Matcher) -> Candidate | None:

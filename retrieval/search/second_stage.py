@@ -43,7 +43,9 @@ class SecondStageOptions(NamedTuple):
     expansion_weight: float = 0.7
     """The weight of how much a candidate looks like the best match, beside the query itself."""
     standing_out: float = 12.0
-    """A score that unrelated images rarely reach. One above it is worth showing after a miss."""
+    """A score that unrelated images rarely reach, so that one above it may be a copy."""
+    lead: float = 4.0
+    """After a miss, an image is worth showing if it scores this much more than the tenth best."""
 
 
 SECOND_STAGE = SecondStageOptions()
@@ -122,6 +124,14 @@ def by_local_evidence(matcher: Matcher) -> Scores:
 def ranked(scores: Scores) -> list[int]:
     """The ids, best first."""
     return sorted(scores, key=lambda id: (-scores[id], id))
+
+
+def leaders(scores: Scores) -> list[int]:
+    """The images that are clearly ahead of the rest, best first."""
+    order = ranked(scores)
+    # Among fewer than ten, the best has to lead what unrelated images usually score.
+    bar = SECOND_STAGE.lead + (scores[order[9]] if len(order) > 9 else SECOND_STAGE.lead)
+    return [id for id in order if scores[id] > bar]
 
 
 def as_share(score: float) -> float:
