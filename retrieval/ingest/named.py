@@ -12,10 +12,11 @@ import numpy as np
 
 from retrieval.errors import RetrievalError, UnreadablePicture, cause_of
 from retrieval.ingest.options import checked_tags
-from retrieval.pictures.decoding import Picture, decode, from_array
+from retrieval.pictures.decoding import Picture, from_array
 from retrieval.pictures.embedded_metadata import embedded_metadata
 from retrieval.pictures.given import as_picture
 from retrieval.pictures.reading import hash_of, read_file
+from retrieval.pictures.sources.inside import sole_picture
 from retrieval.store.files.locations import MAX_LOCATION, Location, readable
 from retrieval.store.files.rows import Metadata
 from retrieval.text import is_storable
@@ -58,7 +59,7 @@ class Named:
 
     def decoded(self, pixels: int) -> Picture:
         if isinstance(self.content, bytes):
-            return decode(self.content, pixels)
+            return sole_picture(self.content).decode(pixels)
         return Picture(self.content, self.content.shape[1], self.content.shape[0])
 
 

@@ -14,6 +14,7 @@ import pytest
 
 from retrieval import Collection, RetrievalError
 from retrieval.ingest import ingesting, pipeline, writing
+from retrieval.pictures.sources import records
 from retrieval.store import server
 from retrieval.store.upkeep import indexes_are_deferred
 from tests.libraries import contents, has_only_whole_images, jpeg, library, rows
@@ -141,7 +142,7 @@ def test_a_write_fails_in_mid_batch(collection, database, photos, clean):
 
 
 def test_a_worker_crashes(collection, photos, clean, monkeypatch):
-    decode = pipeline.decode
+    decode = records.decode
 
     def crash_on_one(data, pixels):
         if data == jpeg(5):
@@ -149,7 +150,7 @@ def test_a_worker_crashes(collection, photos, clean, monkeypatch):
         return decode(data, pixels)
 
     with monkeypatch.context() as patch:
-        patch.setattr(pipeline, "decode", crash_on_one)
+        patch.setattr(records, "decode", crash_on_one)
         report = collection.ingest(photos)
     assert report.added == IMAGES - 1
     assert "MemoryError" in report.failed[str(photos / "5.jpg")]
@@ -157,20 +158,20 @@ def test_a_worker_crashes(collection, photos, clean, monkeypatch):
 
 
 def test_the_server_is_killed(tmp_path, photos, clean, monkeypatch):
-    folder, write_regions = tmp_path / "database", writing.write_regions
+    folder, write_descriptions = tmp_path / "database", writing.write_descriptions
 
     def kill_server_in_mid_batch(connection, images):
-        if any(image_id == 6 for image_id, *_ in images):
+        if 6 in images:
             postmaster = psutil.Process(connection.info.backend_pid).parent()
             for process in [postmaster, *postmaster.children()]:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
-        write_regions(connection, images)
+        write_descriptions(connection, images)
 
     try:
         with Collection(folder) as collection:
             with monkeypatch.context() as patch, pytest.raises(RetrievalError):
-                patch.setattr(writing, "write_regions", kill_server_in_mid_batch)
+                patch.setattr(writing, "write_descriptions", kill_server_in_mid_batch)
                 collection.ingest(photos)
             assert_recovers(collection, photos, clean)
     finally:
