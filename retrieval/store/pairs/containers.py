@@ -64,7 +64,9 @@ def later_frames(connection: Connection, ranking: Sequence[int]) -> set[int]:
     if len(ranking) < 2:
         return set()
     query = statement("queries/pairs/videos_of")
-    videos: dict[int, str] = dict(connection.execute(query, [list(map(int, ranking))], prepare=False))
+    videos: dict[int, str] = dict(
+        connection.execute(query, [list(map(int, ranking))], prepare=False)
+    )
     firsts = {videos[id]: id for id in reversed(ranking) if id in videos}
     return videos.keys() - firsts.values()
 
