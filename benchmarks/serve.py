@@ -49,9 +49,10 @@ class Client:
 
 
 @contextmanager
-def serving(db: str) -> Iterator[tuple[psutil.Process, str]]:
+def serving(db: str, collection: str = "retrieval") -> Iterator[tuple[psutil.Process, str]]:
     command = ["env", "-u", "RETRIEVAL_TOKEN", sys.executable, "-m", "retrieval", "serve"]
-    with psutil.Popen([*command, "--port=0", "--db", db], stdout=subprocess.PIPE) as process:
+    command += ["--port=0", "--db", db, "--collection", collection]
+    with psutil.Popen(command, stdout=subprocess.PIPE) as process:
         try:
             yield process, process.stdout.readline().decode().strip()
         finally:

@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     from retrieval.settings import Detail, Relation
     from retrieval.store.admin.examples import example_sql
     from retrieval.store.admin.status import CollectionStatus
+    from retrieval.store.browsing import Folder
     from retrieval.store.citus.distribution import Distribution
+    from retrieval.store.files.states import FileState
 
 __all__ = [
     "METHODS",
@@ -41,6 +43,8 @@ __all__ = [
     "Evaluation",
     "Evidence",
     "File",
+    "FileState",
+    "Folder",
     "Group",
     "Groups",
     "Image",
@@ -86,6 +90,8 @@ _MODULES = {
     "search.methods": "METHODS",
     "settings": "Detail Relation",
     "store.admin.examples": "example_sql",
+    "store.browsing": "Folder",
+    "store.files.states": "FileState",
     "store.admin.status": "CollectionStatus",
     "store.citus.distribution": "Distribution",
 }

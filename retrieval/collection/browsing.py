@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from retrieval.arguments import AnyPath, Where, conditions, public
+from retrieval.arguments import AnyPath, Paths, Where, conditions, public, several
 from retrieval.collection.base import Base
 from retrieval.errors import NotFound
 from retrieval.results import Image
@@ -13,18 +13,55 @@ from retrieval.results import Image
 if TYPE_CHECKING:
     import PIL.Image
 
+    from retrieval.store.browsing import Folder, NameFilter
+    from retrieval.store.files.states import FileState
+
 
 class Browsing(Base):
     @public
     def images(
-        self, *, where: Where = None, under: AnyPath | None = None, after: int = 0
+        self,
+        *,
+        where: Where = None,
+        under: AnyPath | None = None,
+        name: str | None = None,
+        order: str = "added",
+        after: int = 0,
     ) -> Iterator[Image]:
-        """The images with an id above `after`, in order, with their files that pass the filter."""
-        from retrieval.store.browsing import images_after
-        from retrieval.store.files.filters import Filter
+        """The images that follow the id `after`, with their files that pass the filter.
 
-        filter = Filter(conditions(where), None if under is None else os.fspath(under))
-        return images_after(self._ready(), after, filter)
+        `name` is any part of a path, in any letter case. `order` is `added`, which is that of the
+        ids, or `name`, `path`, `newest` or `largest`.
+        """
+        from retrieval.store.browsing import images_after
+
+        return images_after(self._ready(), after, _filter(where, under, name), order)
+
+    @public
+    def folders(
+        self, *, where: Where = None, under: AnyPath | None = None, name: str | None = None
+    ) -> "Folder":
+        """The deepest folder that holds all of those images' files, and the folders in it."""
+        from retrieval.store.browsing import common_folder
+
+        return common_folder(self._ready(), _filter(where, under, name))
+
+    @public
+    def file_states(self, paths: Paths) -> "dict[str, FileState]":
+        """Whether each stored path is now `intact`, `offline` or `changed`, and its date."""
+        from retrieval.store.files.states import states_of
+
+        with self.connection() as connection:
+            return states_of(connection, several(paths))
+
+    @public
+    def reads_text(self) -> bool:
+        """Whether the collection has the model that `search_text` needs."""
+        from retrieval.search.methods import BY_TEXT
+        from retrieval.store.recipe import load_recipe
+
+        with self.connection() as connection:
+            return BY_TEXT.needs in load_recipe(connection).indexes
 
     @public
     def image(self, id: int) -> Image:
@@ -55,3 +92,9 @@ class Browsing(Base):
         if file is not None:
             save_drawing(drawing, Path(file))
         return drawing
+
+
+def _filter(where: Where, under: AnyPath | None, name: str | None) -> "NameFilter":
+    from retrieval.store.browsing import NameFilter
+
+    return NameFilter(conditions(where), None if under is None else os.fspath(under), name)

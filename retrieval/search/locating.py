@@ -53,8 +53,9 @@ def rank(search: Search) -> Findings:
     try:
         require_detail(query, matcher.calibration)
     except TooLittleDetail as outcome:
-        if not matcher.matches:
-            return Findings(hits, str(outcome), closest, is_too_plain=True)
+        if not matcher.matches or options.region:  # That a box lies in its own picture is no news.
+            others = [hit for hit in hits if hit.id != own_id or not hit.match]
+            return Findings(others, str(outcome), closest, is_too_plain=True)
         return Findings(hits, f"it matches only itself, and is {outcome}", closest)
     return Findings(hits, "it matches only itself" if matcher.matches else None, closest)
 

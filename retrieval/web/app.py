@@ -14,6 +14,7 @@ from starlette.staticfiles import StaticFiles
 from retrieval import wording
 from retrieval.collection import Collection
 from retrieval.web import duplicates, images, searching, shapes
+from retrieval.web.finding import Finder
 from retrieval.web.guard import MAX_UPLOAD_BYTES, Guard
 from retrieval.web.replies import explain_failures
 from retrieval.workers import worker_count
@@ -25,13 +26,13 @@ def make_app(collection: Collection, token: str) -> FastAPI:
     app = FastAPI(
         title="retrieval",
         summary="Find where a picture, a crop or a phone shot appears in a collection.",
-        lifespan=_few_threads,
+        lifespan=_lifespan,
         docs_url=None,  # Both of the stock documentation pages load from the network.
         redoc_url=None,
         responses={"4XX": {"model": shapes.Failure}, 503: {"model": shapes.Failure}},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.collection = collection
+    app.state.collection, app.state.finder = collection, Finder(collection)
     for routes in searching, images, duplicates:
         app.include_router(routes.router, prefix="/api")
     app.add_route("/static/js/relations.js", _relations_script, include_in_schema=False)
@@ -55,6 +56,7 @@ def _relations_script(request: object) -> Response:
     words = {
         "RELATIONS": {name: each._asdict() for name, each in wording.RELATIONS.items()},
         "IDENTICAL": wording.IDENTICAL._asdict(),
+        "CHANGES": wording.CHANGES,
         "UNVERIFIED": wording.UNVERIFIED,
     }
     lines = (f"export const {name} = {json.dumps(value)};\n" for name, value in words.items())
@@ -62,7 +64,8 @@ def _relations_script(request: object) -> Response:
 
 
 @asynccontextmanager
-async def _few_threads(app: FastAPI) -> AsyncIterator[None]:
-    """More would only add decoded pictures and database connections. Other requests queue."""
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    # More threads would only add decoded pictures and database connections. Other requests queue.
     to_thread.current_default_thread_limiter().total_tokens = 2 * worker_count(None)
     yield
+    await to_thread.run_sync(app.state.finder.stop)

@@ -1,14 +1,15 @@
-"""Reviewing what `retrieval duplicates` has found."""
+"""Finding duplicates, and reviewing them."""
 
 import os
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict
+from starlette.responses import PlainTextResponse
 
 from retrieval.web import shapes
-from retrieval.web.parameters import Id, Served, Where
-from retrieval.web.replies import Json
+from retrieval.web.parameters import Id, Served, Under, Where
+from retrieval.web.replies import Json, add_states
 
 router = APIRouter(prefix="/duplicates")
 
@@ -26,24 +27,94 @@ class Dismissal(BaseModel):
     undo: bool = False
 
 
+class Subsets(BaseModel):
+    """Which files to pair, as the command line's options of these names say."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    where: list[str] = []
+    under: StoredPath | None = None
+    against: list[str] = []
+    against_under: StoredPath | None = None
+
+
+async def _scope(
+    where: Where,
+    against: Annotated[
+        list[str],
+        Query(default_factory=list, description="As `--against`; all must hold."),
+    ],
+    under: Under = None,
+    against_under: Annotated[str | None, Query(description="As `--against-under`.")] = None,
+) -> dict[str, Any]:
+    return {"where": where, "under": under, "against": against, "against_under": against_under}
+
+
+Scope = Annotated[dict[str, Any], Depends(_scope)]
+Relations = Annotated[list[str], Query(default_factory=list, description="As `--relation`.")]
+
+
 @router.get("", response_model=shapes.Groups)
 def duplicates(
     collection: Served,
-    where: Where,
+    scope: Scope,
+    relation: Relations,
     dismissed: Annotated[bool, Query(description="List the dismissed pairs instead.")] = False,
     after: Annotated[int, Query(ge=0, description="The number of groups to skip.")] = 0,
     count: Annotated[int, Query(ge=1, le=100)] = 10,
 ) -> Json:
     """A page of the groups on record, the largest first. This searches nothing."""
-    groups, end = collection.duplicates(where=where, dismissed=dismissed), after + count
+    groups = collection.duplicates(relations=relation, dismissed=dismissed, **scope)
+    end = after + count
+    records = [group.to_dict() for group in groups[after:end]]
+    add_states(collection, [file for record in records for file in record["members"]])
     return Json(
         {
-            "groups": [group.to_dict() for group in groups[after:end]],
+            "groups": records,
             "total": len(groups),
             "next": end if end < len(groups) else None,
-            "unsearched": collection.unsearched(where=where),
+            "unsearched": collection.unsearched(**scope),
         }
     )
+
+
+@router.get("/coverage", response_model=shapes.Coverage)
+def coverage(collection: Served, scope: Scope) -> Json:
+    """What has been checked, and what the list of groups leaves out."""
+    found = collection.coverage(**scope)
+    return Json(found.to_dict() | {"sentences": found.sentences()})
+
+
+@router.get("/discard", response_class=PlainTextResponse)
+def discard(collection: Served, scope: Scope, relation: Relations) -> Response:
+    """The paths of the files that can go with nothing lost, one a line. None is deleted.
+
+    A path with a line break in it would read as two others, so that file is left out.
+    """
+    spares = collection.discards(collection.duplicates(relations=relation, **scope))
+    paths = (os.fsencode(file.path) for file in spares)
+    return PlainTextResponse(
+        b"".join(path + b"\n" for path in paths if path.splitlines() == [path])
+    )
+
+
+@router.post("/search", response_model=shapes.Progress, status_code=202)
+def start_search(request: Request, subsets: Subsets) -> Json:
+    """Start what `retrieval duplicates` does, in the background."""
+    request.app.state.finder.start(subsets.model_dump())
+    return Json(request.app.state.finder.progress(), 202)
+
+
+@router.get("/search", response_model=shapes.Progress)
+async def search_progress(request: Request) -> Json:
+    """How far this server's latest search has got."""
+    return Json(request.app.state.finder.progress())
+
+
+@router.delete("/search", status_code=204)
+def stop_search(request: Request) -> None:
+    """Stop it. What it has found is kept."""
+    request.app.state.finder.stop()
 
 
 @router.get("/{a_id}/{b_id}", response_model=shapes.Evidence)

@@ -1,20 +1,24 @@
 """The collection's status, its images and their previews."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response, UploadFile
 
 from retrieval.errors import RetrievalError, UnreadablePicture
-from retrieval.pictures.decoding import decode
+from retrieval.pictures.decoding import Picture, decode
 from retrieval.pictures.drawing import preview
+from retrieval.pictures.sources.inside import sole_picture
 from retrieval.web import shapes
-from retrieval.web.parameters import MAX_ID, Id, Served, Where
-from retrieval.web.replies import Json
+from retrieval.web.parameters import MAX_ID, Id, Served, Under, Where
+from retrieval.web.replies import Json, add_states
 
 router = APIRouter()
 
 Side = Annotated[int, Query(ge=16, le=4096, description="The most pixels across and down.")]
+Name = Annotated[str | None, Query(description="Any part of a path, in any letter case.")]
 
 _PREVIEW_SIDE = 1600
 _JPEG: dict[int | str, dict[str, Any]] = {200: {"content": {"image/jpeg": {}}}}
@@ -26,23 +30,49 @@ def status(collection: Served) -> Json:
     return Json(collection.status().to_dict())
 
 
+@router.get("/token", status_code=204)
+async def token() -> None:
+    """Nothing, if the token is right. It needs no database."""
+
+
+@router.get("/overview", response_model=shapes.Overview)
+def overview(collection: Served) -> Json:
+    """The collection's name, and what it can be asked."""
+    return Json({"collection": collection.name, "reads_text": collection.reads_text()})
+
+
+@router.get("/folders", response_model=shapes.Folders)
+def folders(collection: Served, where: Where, under: Under = None, name: Name = None) -> Json:
+    """The deepest folder that holds all the files that pass, and the folders directly in it."""
+    found = collection.folders(where=where, under=under, name=name)
+    inner = [{"path": path, "images": images} for path, images in found.folders.items()]
+    return Json({"path": found.path, "images": found.images, "folders": inner})
+
+
 @router.get("/images", response_model=shapes.Images)
 def images(
     collection: Served,
     where: Where,
+    under: Under = None,
+    name: Name = None,
+    order: Annotated[str, Query(description="added, name, path, newest or largest.")] = "added",
     after: Annotated[int, Query(ge=0, le=MAX_ID, description="Start after this id.")] = 0,
     count: Annotated[int, Query(ge=1, le=1000)] = 48,
 ) -> Json:
-    """A page of the collection, in order of id."""
-    found = list(islice(collection.images(where=where, after=after), count + 1))
+    """A page of the collection, by default in order of id."""
+    every = collection.images(where=where, under=under, name=name, order=order, after=after)
+    found = list(islice(every, count + 1))
     records = [image.to_dict() for image in found[:count]]
+    add_states(collection, [file for record in records for file in record["files"]])
     return Json({"images": records, "next": found[count - 1].id if found[count:] else None})
 
 
 @router.get("/images/{id}", response_model=shapes.Image)
 def image(collection: Served, id: Id) -> Json:
     """An image's size, and its files with their metadata."""
-    return Json(collection.image(id).to_dict())
+    record = collection.image(id).to_dict()
+    add_states(collection, record["files"])
+    return Json(record)
 
 
 @router.get("/images/{id}/preview", response_class=Response, responses=_JPEG)
@@ -51,19 +81,19 @@ def stored_preview(collection: Served, id: Id, side: Side = _PREVIEW_SIDE) -> Re
 
     The headers `Original-Width` and `Original-Height` give the size that coordinates refer to.
     """
-    return _preview(collection.original(id), side)
+    return _preview(partial(decode, collection.original(id)), side)
 
 
 @router.post("/preview", response_class=Response, responses=_JPEG)
 def uploaded_preview(image: UploadFile) -> Response:
     """The same for an upload, which is not kept."""
     try:
-        return _preview(image.file.read(), _PREVIEW_SIDE)
+        return _preview(sole_picture(image.file.read()).decode, _PREVIEW_SIDE)
     except UnreadablePicture as error:
         raise RetrievalError(f"{image.filename}: {error}") from error
 
 
-def _preview(data: bytes, side: int) -> Response:
-    picture = decode(data, side**2 // 2)
+def _preview(decoded: Callable[[int], Picture], side: int) -> Response:
+    picture = decoded(side**2 // 2)
     size = {"Original-Width": str(picture.width), "Original-Height": str(picture.height)}
     return Response(preview(picture, side), headers=size, media_type="image/jpeg")

@@ -19,3 +19,4 @@ Served = Annotated[Collection, Depends(_served)]
 Where = Annotated[
     list[str], Query(default_factory=list, description="As `--where`; all must hold.")
 ]
+Under = Annotated[str | None, Query(description="As `--under`: a folder.")]

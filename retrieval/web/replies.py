@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
+from retrieval.collection import Collection
 from retrieval.errors import NotFound, Offline, RetrievalError
 
 
@@ -17,6 +18,14 @@ class Json(JSONResponse):
 
     def render(self, content: Any) -> bytes:
         return json.dumps(content, default=str).encode()
+
+
+def add_states(collection: Collection, files: list[dict[str, Any]]) -> None:
+    """Give the records of files their `state` on disk and their date."""
+    states = collection.file_states([file["path"] for file in files])
+    for file in files:
+        if found := states.get(file["path"]):
+            file |= {"state": found.state, "modified": found.modified.isoformat()}
 
 
 def failure(status: int, message: str, headers: dict[str, str] | None = None) -> Json:

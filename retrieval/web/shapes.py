@@ -96,9 +96,16 @@ Answer = _shape(
 Comparison = _shape(
     retrieval.Comparison, Evidence, match=bool, evidence=None, sources=None, region=None
 )
-File = _shape(retrieval.File)
+_ON_DISK: dict[str, Any] = {
+    "state": _optional(
+        retrieval.FileState.__annotations__["state"],
+        "On disk now. Absent for a picture that was added under a name.",
+    ),
+    "modified": _optional(str, "The file's time when it was ingested, in ISO 8601."),
+}
+File = _shape(retrieval.File, **_ON_DISK)
 Image = _shape(retrieval.Image, files=list[File])
-Member = _shape(retrieval.Member)
+Member = _shape(retrieval.Member, **_ON_DISK)
 Pair = _shape(
     retrieval.Pair,
     Evidence,
@@ -130,6 +137,32 @@ Group = _shape(
 CollectionStatus = _shape(
     retrieval.CollectionStatus, settings=dict[str, Any], built_at=str, failures=list[dict[str, str]]
 )
+Coverage = _shape(retrieval.Coverage, sentences=list[str])
+
+
+class Overview(Shape):
+    collection: str
+    reads_text: bool
+    """Whether it can be searched by words."""
+
+
+class Folder(Shape):
+    path: str
+    images: int
+    """In it and below it."""
+
+
+class Folders(Folder):
+    folders: list[Folder]
+
+
+class Progress(Shape):
+    running: bool
+    done: int
+    total: int
+    """The images that were waiting when it started."""
+    message: str | None
+    """Why it failed."""
 
 
 class Images(Shape):

@@ -4,9 +4,11 @@ import os
 import shutil
 import threading
 from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
 
 import httpx
 import pytest
+from PIL import Image
 
 from retrieval.web import server
 
@@ -47,7 +49,22 @@ def serve():
         yield lambda collection: servers.enter_context(serving(collection))
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
+def shelf(tmp_path_factory, new_collection):
+    """A collection of 130 tiny pictures, of which each of the first 30 has an identical copy."""
+    folder, collection = tmp_path_factory.mktemp("shelf"), new_collection()
+    for split, count in ("train", 130), ("test", 30):
+        (folder / split).mkdir()
+        for number in range(1, count + 1):
+            Image.new("RGB", (32 + number, 32), (number, 90, 160)).save(
+                folder / split / f"{number:04}.png"
+            )
+        collection.ingest(folder / split, tags={"split": split})
+    with serving(collection) as api:
+        yield SimpleNamespace(folder=folder, collection=collection, api=api)
+
+
+@pytest.fixture(scope="session")
 def browser():
     names = ("chromium", "chromium-browser", "google-chrome")
     path = os.environ.get("RETRIEVAL_TEST_BROWSER") or next(
@@ -57,7 +74,7 @@ def browser():
         pytest.skip("the web page is not tested: install chromium, or set RETRIEVAL_TEST_BROWSER")
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=30_000)
+    expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=_QUIET.split())
 
@@ -65,15 +82,19 @@ def browser():
 @pytest.fixture
 def visit(browser):
     """Opens a server's page. The test fails if a script throws or anything else is contacted."""
-    context, faults = browser.new_context(viewport={"width": 1280, "height": 800}), []
+    contexts, faults = [], []
 
-    def open_page(api, query="", token=TOKEN):
-        page, own = context.new_page(), (str(api.base_url), "blob:")
+    def open_page(api, query="", token=TOKEN, **device):
+        contexts.append(
+            browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | device)
+        )
+        page, own = contexts[-1].new_page(), (str(api.base_url), "blob:")
         page.on("pageerror", faults.append)
         page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
         page.goto(f"{api.base_url}?token={token}&{query}")
         return page
 
     yield open_page
-    context.close()
+    for context in contexts:
+        context.close()
     assert not faults

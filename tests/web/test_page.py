@@ -109,7 +109,7 @@ def test_a_search_by_stored_image_works_by_keyboard_and_has_a_url(page, album):
     page.locator("a.card", has_text=album.source.name).press("Enter")
     for key in "ArrowDown", "Shift+ArrowRight", "Enter":
         page.get_by_role("application").press(key)
-    expect(page).to_have_url(re.compile(r"/\?id=\d+&region=300,230,630,400$"))
+    expect(page).to_have_url(re.compile(r"/\?id=\d+&file=.*&region=300,230,630,400$"))
 
     page.reload()
     result(page, album.source.name).press("Enter")
@@ -123,12 +123,14 @@ def test_no_match_leads_to_look_alikes_which_can_be_filtered(page, tmp_path):
     Image.fromarray(paint("meadow", 6)).save(tmp_path / "new.jpg")
     page.set_input_files("#file", tmp_path / "new.jpg")
     page.get_by_role("button", name="Find look-alikes").click()
-    page.get_by_label("Filter by metadata").fill("scene=meadow")
+    page.get_by_label("Filter by folder or metadata").fill("scene=meadow")
     page.keyboard.press("Enter")
     expect(result(page, "")).to_have_text([re.compile("meadow")] * 4)
     result(page, "").first.click()
-    expect(page.locator("#viewer .region").first).to_be_visible()
+    expect(page.locator("#viewer-summary")).to_contain_text("not verified")
 
+    page.go_back()
+    expect(page.locator("#viewer")).to_be_hidden()
     page.go_back()
     expect(result(page, "")).to_have_count(15)
 
@@ -143,7 +145,7 @@ def test_a_dismissed_pair_stays_dismissed_until_it_is_restored(visit, api):
     expect(pair).to_contain_text("Restore")
 
     page.reload()
-    expect(page.get_by_role("heading", name="Group 1")).to_be_visible()
+    expect(page.locator(".group").first).to_be_visible()
     expect(pair).to_have_count(0)
     page.get_by_role("link", name="Dismissed pairs").click()
     pair.get_by_text("Restore").click()
@@ -161,7 +163,7 @@ def test_names_and_metadata_are_text_and_fit_a_phone(visit, serve, collection, a
     page.set_input_files("#file", album.query)
     expect(result(page, markup)).to_contain_text("Original offline")
     result(page, markup).click()
-    expect(page.locator("#viewer dd").last).to_have_text(markup)
+    expect(page.locator("#viewer dt:text-is('note') + dd")).to_have_text(markup)
     expect(page.locator("img[src=x]")).to_have_count(0)
     for box in "html", "#viewer":
         assert page.locator(box).evaluate("box => box.scrollWidth <= box.clientWidth")
@@ -170,7 +172,7 @@ def test_names_and_metadata_are_text_and_fit_a_phone(visit, serve, collection, a
 def test_each_dead_end_says_what_to_do(visit, serve, api, collection, tmp_path):
     page = visit(serve(collection), token="stale")
     expect(page.get_by_text("That token was refused")).to_be_visible()
-    page.get_by_label("Token").fill(api.headers["Authorization"].split()[1])
+    page.get_by_label("Token", exact=True).fill(api.headers["Authorization"].split()[1])
     page.keyboard.press("Enter")
     expect(page.locator("#results")).to_contain_text("retrieval ingest")
 
@@ -194,7 +196,145 @@ def test_trying_again_after_an_outage_brings_back_the_query_too(page):
     page.route("**/api/**", lambda route: route.fulfill(**outage))
     page.goto(page.url.partition("?")[0] + "?id=1")
     expect(page.locator("#query")).to_contain_text("No preview")
+    expect(page.locator("#query")).not_to_contain_text("cannot connect")
     expect(page.locator("#results")).to_contain_text("The database is unreachable")
     page.unroute("**/api/**")
     page.get_by_text("Try again").click()
     expect(page.locator("#query image")).to_be_visible()
+
+
+def test_an_upload_outlives_its_file_a_reload_and_a_visit_to_duplicates(page, album, tmp_path):
+    page.set_input_files("#file", path := shutil.copy(album.query, tmp_path / "mine.jpg"))
+    found = result(page, album.source.name)
+    expect(found).to_be_visible()
+    path.unlink()
+    for key in "Escape", "ArrowDown", "Enter":  # With no box, Escape changes nothing.
+        page.get_by_role("application").press(key)
+    expect(page).to_have_url(re.compile("region="))
+    expect(found).to_be_visible()
+    assert page.evaluate("history.length") == 4  # A blank page, the collection and two searches.
+    for move in page.reload, page.go_back, page.go_forward:
+        move()
+        expect(found).to_be_visible()
+    for view in "Duplicates", "Search":
+        page.get_by_role("link", name=view, exact=True).click()
+    expect(found).to_be_visible()
+    expect(page.locator("#query-name")).to_have_text("mine.jpg")
+
+    page.goto(re.sub(r"upload=\d+", "upload=5", page.url))
+    expect(page.locator("#results")).to_contain_text("only in the browser that sent it")
+
+
+def test_the_viewer_is_one_step_of_the_history_and_arrows_always_move_on(visit, api, album):
+    page = visit(api)
+    page.set_input_files("#file", album.query)
+    length = None
+    for _ in range(2):
+        result(page, "").first.click()
+        length = length or page.evaluate("history.length")
+        page.keyboard.press("Escape")
+        page.wait_for_function("() => !history.state.opened")
+    assert page.evaluate("history.length") == length
+    page.go_forward()
+    page.get_by_text("Overlay").click()
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#viewer-title")).to_have_text(
+        result(page, "").nth(1).locator("b").inner_text()
+    )
+    expect(page.locator(".aligned img")).to_have_count(2)
+
+
+def test_a_plain_box_of_a_stored_picture_has_too_little_detail(visit, shelf):
+    page = visit(shelf.api, "id=1&region=2,2,20,20")
+    expect(page.locator("#results")).to_contain_text("Too little detail")
+    page.get_by_text("Find look-alikes").click()
+    result(page, "").first.click()
+    expect(page.locator("#viewer figure").first.locator(".outline:not(.edge)")).to_have_count(1)
+
+
+def test_a_miss_names_the_filter_and_marks_the_closest_as_unverified(visit, api, album):
+    page = visit(api, "where=scene=meadow")
+    [other] = api.post("/api/search", data={"id": 1, "method": "similar", "top": 1}).json()[
+        "results"
+    ]
+
+    def with_closest(route):
+        route.fulfill(json={"status": "no_match", "results": [], "closest": [other]})
+
+    page.set_input_files("#file", album.query)
+    expect(page.locator(".notice:visible")).to_contain_text(
+        "No picture within the filter scene=meadow"
+    )
+    page.route("**/api/search", with_closest)
+    page.reload()
+    expect(page.locator(".unverified .card")).to_contain_text("Not verified")
+
+
+def test_both_files_of_a_picture_are_shown_and_each_keeps_its_name(visit, shelf):
+    page = visit(shelf.api, "where=split=test")
+    page.locator("a.card").first.click()
+    expect(page.locator("#query-name")).to_have_text("test/0001.png")
+    page.get_by_label("Remove the filter").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("1 match in 2 files")
+    expect(page.locator("#results .banner")).to_contain_text("It matches only itself")
+    result(page, "0001.png").click()
+    expect(page.locator("#viewer dt:text-is('split') + dd")).to_have_text(["train", "test"])
+
+
+@pytest.mark.parametrize("token", ["stale", "a-test-to…"])
+def test_a_bad_link_does_not_replace_a_good_token(visit, api, token):
+    page = visit(api, token=token)
+    expect(page.get_by_text("That token was refused")).to_be_visible()
+    for each in api.headers["Authorization"].split()[1], token:
+        page.goto(f"{api.base_url}?token={each}")
+        expect(page.locator("a.card").first).to_be_visible()
+
+
+def test_on_a_phone_a_finger_scrolls_and_a_tall_query_leaves_room(visit, api, album, tmp_path):
+    page = visit(api, viewport={"width": 375, "height": 667}, has_touch=True, is_mobile=True)
+    Image.open(album.source).rotate(90, expand=True).save(tmp_path / "tall.jpg")
+    page.set_input_files("#file", tmp_path / "tall.jpg")
+    expect(result(page, "").first.locator(".picture")).to_be_in_viewport(ratio=0.9)
+    screen = page.context.new_cdp_session(page)
+
+    def swipe():
+        corner, extent = frame_of(page.locator("#query"))
+        for kind, share in ("touchStart", 0.1), ("touchMove", 0.5), ("touchMove", 0.9):
+            x, y = corner + share * extent
+            screen.send(
+                "Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]}
+            )
+        screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    swipe()
+    result(page, "").first.click()
+    assert "region" not in page.url
+    expect(page.locator("#viewer figure").last.locator("image")).to_be_in_viewport(ratio=0.9)
+    page.get_by_label("Close").click()
+    page.wait_for_function("() => !history.state.opened")
+    page.get_by_text("Draw a box", exact=True).click()
+    swipe()
+    expect(page).to_have_url(re.compile("region="))
+
+
+def test_a_result_names_its_page_and_outlines_each_area_on_both_sides(
+    visit, serve, collection, tmp_path
+):
+    parts = [
+        Image.fromarray(paint(scene, 2)).resize((600, 400)) for scene in ("harbour", "balloons")
+    ]
+    wide, tall = Image.new("RGB", (1240, 400), "white"), Image.new("RGB", (600, 840), "white")
+    for number, part in enumerate(parts):
+        wide.paste(part, (640 * number, 0))
+        tall.paste(part, (0, 440 * number))
+    Image.fromarray(paint("meadow", 1)).save(
+        tmp_path / "scan.tif", save_all=True, append_images=[tall]
+    )
+    collection.ingest(tmp_path / "scan.tif")
+    wide.save(tmp_path / "collage.png")
+    page = visit(serve(collection))
+    page.set_input_files("#file", tmp_path / "collage.png")
+    expect(result(page, "scan.tif")).to_contain_text("page 2")
+    result(page, "scan.tif").click()
+    expect(page.locator("#viewer-title")).to_have_text("scan.tif (page 2)")
+    expect(page.locator("#viewer figure .outline:not(.edge)")).to_have_count(4)

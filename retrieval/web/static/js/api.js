@@ -1,7 +1,17 @@
 // The HTTP API. The token is kept in this origin's storage, which other ports cannot read.
 
-export const rememberToken = (token) => localStorage.setItem("token", token);
-export const hasToken = () => localStorage.getItem("token") !== null;
+const fitsHeader = (token) => /^[ -~]+$/.test(token ?? "");
+
+export const hasToken = () => fitsHeader(localStorage.getItem("token"));
+
+/** Keeps a token unless the server refuses it, so that an old link cannot replace a good one. */
+export async function adoptToken(token) {
+  if (!fitsHeader(token)) return false;
+  const headers = { authorization: `Bearer ${token}` };
+  const response = await fetch("/api/token", { headers }).catch(() => null);
+  if (response?.ok) localStorage.setItem("token", token);
+  return Boolean(response?.ok);
+}
 
 export class ApiError extends Error {
   constructor(status, message) {
@@ -11,7 +21,7 @@ export class ApiError extends Error {
 }
 
 export async function request(path, { headers, ...options } = {}) {
-  const authorization = `Bearer ${localStorage.getItem("token") ?? ""}`;
+  const authorization = `Bearer ${hasToken() ? localStorage.getItem("token") : ""}`;
   let response;
   try {
     response = await fetch(`/api/${path}`, { ...options, headers: { ...headers, authorization } });
@@ -27,8 +37,10 @@ export async function request(path, { headers, ...options } = {}) {
   throw new ApiError(response.status, failure.message);
 }
 
+export const withFields = (path, fields) => `${path}?${filled(new URLSearchParams(), fields)}`;
+
 export async function get(path, fields = {}, signal) {
-  return (await request(`${path}?${filled(new URLSearchParams(), fields)}`, { signal })).json();
+  return (await request(withFields(path, fields), { signal })).json();
 }
 
 export function post(path, fields, signal) {

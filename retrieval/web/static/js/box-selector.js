@@ -1,7 +1,7 @@
 // Choosing a box on a picture, by dragging or with the keyboard.
 
 import { announce, svg } from "./dom.js";
-import { cornersOf, outlines } from "./marks.js";
+import { cornersOf, outline } from "./marks.js";
 
 const SMALLEST_DRAG = 8; // Pixels on the screen. Less is a click.
 const STEPS = 40; // Key presses across a picture.
@@ -29,7 +29,8 @@ export class BoxSelector {
     frame.setAttribute("aria-describedby", "box-help");
     frame.onkeydown = (event) => this.#press(event);
     frame.onpointerdown = (event) => {
-      if (event.button !== 0) return;
+      const isScrolling = event.pointerType === "touch" && !frame.closest(".drawing");
+      if (event.button !== 0 || isScrolling) return;
       this.#drag = event;
       frame.setPointerCapture(event.pointerId);
     };
@@ -54,7 +55,7 @@ export class BoxSelector {
 
   #draw(box) {
     this.#box = box;
-    this.layer.replaceChildren(...(box && this.#size ? outlines([cornersOf(box)], this.#size) : []));
+    this.layer.replaceChildren(...(box && this.#size ? outline([cornersOf(box)], this.#size) : []));
   }
 
   #dragged(event) {

@@ -1,45 +1,35 @@
-// The tiles of a grid, and a grid that is fetched a page at a time.
+// The tiles of a grid.
 
-import { button, html } from "./dom.js";
-import { picture } from "./picture.js";
-import { SMALL } from "./previews.js";
-import { nameOf } from "./wording.js";
+import { html } from "./dom.js";
+import { counted, folderOf, nameOf, positionOf, visible } from "./wording.js";
 
-/** A link if `action` is a URL, and otherwise a button that calls it. */
-export function card({ id, path, note, badge, marks }, action) {
+const MOST_NAMES = 3;
+
+/**
+ * A picture above the names of its files. `notes` are further lines, as text or elements.
+ * It is a link if `action` is a URL, and otherwise a button that calls it.
+ */
+export function card(picture, { paths, position, badge, notes }, action) {
   const [tag, attributes] =
     typeof action === "string" ? ["a", { href: action }] : ["button", { onclick: action }];
+  const others = paths.length - MOST_NAMES;
+  const lines = [others > 0 && `and ${counted(others, "more file")}`, ...notes].filter(Boolean);
   return html(
     tag,
-    { class: "card", title: path, ...attributes },
-    picture(id, SMALL, { marks }),
+    { class: "card", title: paths.map(visible).join("\n"), ...attributes },
+    picture,
     html(
       "div",
       { class: "caption" },
-      html("b", { class: "name" }, nameOf(path)),
-      badge && html("span", { class: "badge" }, badge),
-      html("span", { class: "muted" }, note),
+      paths
+        .slice(0, MOST_NAMES)
+        .flatMap((path) => [
+          html("b", { class: "name" }, nameOf(path)),
+          html("span", { class: "muted name folder" }, html("bdi", {}, folderOf(path))),
+        ]),
+      positionOf(position) && html("span", { class: "position" }, positionOf(position)),
+      lines.map((line) => html("span", { class: "muted" }, line)),
     ),
+    badge && html("span", { class: "badge" }, badge),
   );
-}
-
-/** Adds `page.items` to a list, and while there is a `page.next`, a button for `load(next)`. */
-export function paged(list, page, load) {
-  list.append(...page.items);
-  if (page.next === null) return [list];
-  const more = button("Show more", showMore, { class: "more" });
-  async function showMore() {
-    more.disabled = true;
-    try {
-      page = await load(page.next);
-      list.append(...page.items);
-      more.textContent = "Show more";
-      more.hidden = page.next === null;
-      page.items[0]?.focus({ preventScroll: true });
-    } catch (error) {
-      more.textContent = `${error.message}. Try again`;
-    }
-    more.disabled = false;
-  }
-  return [list, more];
 }

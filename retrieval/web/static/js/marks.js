@@ -1,8 +1,8 @@
-// What is drawn on pictures, in the pixels of their originals.
+// What is drawn on pictures, in the pixels of their originals. Side 0 is the query, and 1 the result.
 
 import { svg } from "./dom.js";
 
-const MOST_REGIONS = 6;
+let veils = 0;
 
 /** Bright colours, each far from the ones just before it. */
 export const hue = (number) => `hsl(${(number * 222.5) % 360} 100% 65%)`;
@@ -14,53 +14,65 @@ export const cornersOf = ([x, y, width, height]) => [
   [x, y + height],
 ];
 
-/** One side of a match's areas: 0 for the query and 1 for the result. */
-export const areas = (result, side) =>
-  result.areas.map((area) => (side ? area.outline : area.query_outline));
-
-/** Dims all but the outlines. A dot marks the corner of each that is its top left in the query. */
-export function outlines(shapes, { width, height }) {
-  const d = `M0,0H${width}V${height}H0Z ${shapes.map((each) => `M${each.join(" ")}Z`).join(" ")}`;
+/**
+ * Dims all but some shapes. A dot marks the corner of each that is the query's top left.
+ * Several shapes each have a colour and a number, which their twins on the other side share.
+ */
+export function outline(shapes, { width, height }) {
+  const id = `veil-${++veils}`;
+  const holes = shapes.map((corners) =>
+    svg("path", { class: "hole", d: `M${corners.join(" ")}Z` }),
+  );
+  const shape = (corners, number) =>
+    svg(
+      "g",
+      shapes.length > 1 ? { color: hue(number), "data-pair": `area ${number}` } : { class: "sole" },
+      edged("polygon", { class: "outline", points: corners.join(" ") }),
+      edged("path", { class: "origin", d: `M${corners[0]}h0` }),
+    );
   return [
-    svg("svg", { width, height }, svg("path", { class: "veil", d })),
-    ...shapes.flatMap((corners) => [
-      ...edged("polygon", { class: "outline", points: corners.join(" ") }),
-      ...edged("path", { class: "origin", d: `M${corners[0]}h0` }),
-    ]),
+    svg("mask", { id }, svg("rect", { width, height, fill: "white" }), holes),
+    svg("rect", { class: "veil", width, height, mask: `url(#${id})` }),
+    ...shapes.map(shape),
   ];
 }
 
-/** One side of the verified pairs: 0 for the query and 1 for the result. */
-export function correspondence({ points, triangles }, side) {
+/** What one side has in common with the other. */
+export const sharedAreas = ({ areas }, side, size) =>
+  areas
+    ? outline(
+        areas.map((area) => (side ? area.outline : area.query_outline)),
+        size,
+      )
+    : [];
+
+/** One side of the verified pairs. */
+export function correspondence({ points = [], triangles = [] }, side) {
   const places = points.map((pair) => pair.slice(2 * side, 2 * side + 2));
   const d = places.map((place) => `M${place}h0`).join("");
-  return [
-    svg("g", { class: "points" }, edged("path", { d })),
-    ...triangles.map((rows, number) =>
-      paired(
-        "triangle",
-        number,
-        rows.map((row) => places[row]),
-      ),
-    ),
-  ];
+  const triangle = (rows, number) =>
+    svg(
+      "g",
+      { class: "triangle", color: hue(number), "data-pair": number },
+      edged("polygon", { points: rows.map((row) => places[row]).join(" ") }),
+    );
+  return [svg("g", { class: "points" }, edged("path", { d })), ...triangles.map(triangle)];
 }
 
-const weight = ({ likeness, query_box: [, , width, height] }) => likeness * (width * height) ** 0.5;
-
-export const bestRegions = (result) =>
-  (result.regions ?? []).toSorted((a, b) => weight(b) - weight(a)).slice(0, MOST_REGIONS);
-
-export const regions = (result, side) =>
-  bestRegions(result).map((pair, number) =>
-    paired("region", number, cornersOf(side ? pair.box : pair.query_box)),
+/** The boxes where the two differ. They are given in the result, and mapped back for the query. */
+export function differences(result, side) {
+  const toSide = side ? new DOMMatrix() : matrixOf(result.homography).inverse();
+  const mapped = ([x, y]) => {
+    const point = toSide.transformPoint({ x, y });
+    return [point.x / point.w, point.y / point.w];
+  };
+  return (result.differences ?? []).flatMap((box) =>
+    edged("polygon", { class: "difference", points: cornersOf(box).map(mapped).join(" ") }),
   );
-
-/** A shape with a twin of the same colour and number in the other picture. */
-function paired(kind, number, corners) {
-  const shape = edged("polygon", { points: corners.join(" ") });
-  return svg("g", { class: kind, color: hue(number), "data-pair": number }, shape);
 }
+
+export const matrixOf = ([[a, b, c], [d, e, f], [g, h, i]]) =>
+  new DOMMatrix([a, d, 0, g, b, e, 0, h, 0, 0, 1, 0, c, f, 0, i]);
 
 /** A dark copy lies beneath, so that the mark shows on any background. */
 const edged = (tag, attributes) => [

@@ -1,9 +1,11 @@
 // The states in which there is nothing to show. Each says what to do next.
 
 import { announce, button, html } from "./dom.js";
+import { change, visit } from "./route.js";
+import { subsetOf } from "./subset-field.js";
 
 export function notice(title, advice, ...actions) {
-  announce(`${title}. ${advice}`);
+  announce(`${title}. ${advice.replaceAll("`", "")}`);
   return html(
     "div",
     { class: "notice" },
@@ -14,28 +16,28 @@ export function notice(title, advice, ...actions) {
 }
 
 /** The server's message, with a way to try again if the request was not at fault. */
-export function failure(error, retry, ...remedies) {
-  const message = sentence(error.message.replace(/^--(where|region)/, "$1"));
+export function failure(error, ...remedies) {
+  if (error.name === "AbortError") return "";
   const isRefusal = error.status >= 400 && error.status < 500;
   const element = isRefusal
-    ? notice("Nothing to show", message, ...remedies)
+    ? notice("Nothing to show", sentence(error.message), ...remedies)
     : notice(
         error.status === 503 ? "The database is unreachable" : "Something went wrong",
-        message,
-        button("Try again", retry, { class: "primary" }),
+        sentence(error.message),
+        button("Try again", () => visit(location.href), { class: "primary" }),
       );
   element.classList.add("failure");
   return element;
 }
 
+/** A message above what is shown. */
+export const banner = (message, ...actions) =>
+  html("div", { class: "banner row" }, html("p", {}, withCode(sentence(message))), actions);
+
 export function heading(title, hint) {
-  announce(title);
-  return html(
-    "header",
-    { class: "heading" },
-    html("h1", {}, title),
-    html("p", { class: "muted" }, hint),
-  );
+  const element = html("h1", {}, title);
+  announce(element.textContent);
+  return html("header", { class: "heading" }, element, html("p", { class: "muted" }, hint));
 }
 
 export function loading(title) {
@@ -48,9 +50,32 @@ export function loading(title) {
   );
 }
 
-/** A leading file name keeps its case. */
-const sentence = (text) => `${text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase())}.`;
+export const nothingToSearch = (route) =>
+  withinFilter(route)
+    ? notice(
+        "Nothing passes the filter",
+        `There is no file${withinFilter(route)}.`,
+        ...widenings(route),
+      )
+    : notice(
+        "The collection is empty",
+        "Fill it with `retrieval ingest FOLDER`, then reload this page.",
+      );
+
+export function withinFilter({ under, where }) {
+  const subset = subsetOf(under, where);
+  return subset && ` within the filter \`${subset}\``;
+}
+
+export const widenings = (route) => [
+  route.region && button("Search the whole picture", () => change({ region: null })),
+  withinFilter(route) && button("Remove the filter", () => change({ where: [], under: null })),
+];
+
+/** A message as a sentence, without the command line's dashes. A leading file name keeps its case. */
+export const sentence = (text) =>
+  `${text.replace(/^--/, "").replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase())}.`;
 
 /** Text between backticks is a command. */
 export const withCode = (text) =>
-  text.split("`").map((part, index) => (index % 2 ? html("code", {}, part) : part));
+  text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? html("code", {}, part) : part));

@@ -1,6 +1,7 @@
 // The two pictures aligned by the match's homography, with a slider that wipes between them.
 
 import { html } from "./dom.js";
+import { matrixOf } from "./marks.js";
 import { absence } from "./picture.js";
 import { LARGE, previewOf, showing } from "./previews.js";
 import { nameOf } from "./wording.js";
@@ -30,7 +31,7 @@ export function overlay(query, result) {
       { class: "row" },
       label(query.name ?? "The query"),
       slider,
-      label(nameOf(result.path)),
+      label(result.name ?? nameOf(result.path)),
     ),
   );
 }
@@ -61,6 +62,3 @@ async function align(frame, query, result) {
     }
   }).observe(frame);
 }
-
-const matrixOf = ([[a, b, c], [d, e, f], [g, h, i]]) =>
-  new DOMMatrix([a, d, 0, g, b, e, 0, h, 0, 0, 1, 0, c, f, 0, i]);

@@ -2,11 +2,20 @@
 
 import { get } from "./api.js";
 import { BoxSelector } from "./box-selector.js";
-import { button, byId, html } from "./dom.js";
+import { byId } from "./dom.js";
 import { picture } from "./picture.js";
 import { LARGE } from "./previews.js";
-import { change, route } from "./route.js";
-import { nameOf, textOf } from "./wording.js";
+import { change, NO_QUERY, route, urlOf, visit } from "./route.js";
+import { SubsetField } from "./subset-field.js";
+import { keep } from "./uploads.js";
+import { namer, placeOf, visible } from "./wording.js";
+
+const findByName = (name) => change({ ...NO_QUERY, name });
+const filter = new SubsetField(byId("filter"), {
+  where: "where",
+  under: "under",
+  onName: findByName,
+});
 
 let shown = null;
 let selector = null;
@@ -15,59 +24,75 @@ export const pickFile = () => byId("file").click();
 
 export const boxOf = (region) => region?.split(",").map(Number) ?? null;
 
-export function showPanel({ upload, id, region, method, where }) {
-  const source = upload ?? id;
+/** `source` is the query's id or File, if it is a picture. */
+export function showPanel(route, source) {
   byId("drop-zone").hidden = Boolean(source);
-  byId("query").hidden = !source;
-  byId("whole").hidden = !region;
+  byId("find").hidden = Boolean(source);
+  byId("query").hidden = byId("method").hidden = !source;
+  byId("whole").hidden = !route.region;
   const hasFailed = byId("query-picture").querySelector(".absent");
   if (source && (source !== shown || hasFailed)) showQuery(source);
   shown = source;
-  selector?.show(boxOf(region));
-  for (const radio of byId("method").elements) radio.checked = radio.value === method;
-  byId("conditions").replaceChildren(...where.map(chip));
+  if (source) showName(source, route.file);
+  selector?.show(boxOf(route.region));
+  allowTouch(false);
+  byId("find-text").value = route.text ?? route.name ?? "";
+  if (route.text || route.name) byId("find").elements.by.value = route.text ? "text" : "name";
+  showFindHint();
+  for (const radio of byId("method").elements) radio.checked = radio.value === route.method;
+  filter.show(route);
 }
 
-/** Offers the metadata of the files on show as conditions. */
-export function suggestFrom(files) {
-  const conditions = files.flatMap(({ metadata }) =>
-    Object.entries(metadata).flatMap(([key, values]) =>
-      [values].flat().map((value) => `${key}=${textOf(value)}`),
-    ),
-  );
-  const options = [...new Set(conditions)].sort().map((value) => html("option", { value }));
-  byId("suggestions").replaceChildren(...options);
+/** For a collection with a model that reads text. */
+export function offerWords() {
+  byId("find-by").hidden = false;
 }
 
-async function showQuery(source) {
+function showQuery(source) {
   const own = new BoxSelector((box) => change({ region: box?.join(",") ?? null }));
   const frame = picture(source, LARGE, { marks: (size) => own.attach(frame, size) });
   selector = own;
   byId("query-picture").replaceChildren(frame);
-  byId("query-name").textContent = source.name ?? `id ${source}`;
+}
+
+async function showName(source, chosen) {
+  byId("query-name").textContent = visible(source.name ?? `id ${source}`);
   if (source instanceof File) return;
   const image = await get(`images/${encodeURIComponent(source)}`).catch(() => null);
-  if (image && source === shown) byId("query-name").textContent = nameOf(image.files[0].path);
+  if (!image || source !== shown) return;
+  const file = image.files.find(({ path }) => path.toWellFormed() === chosen) ?? image.files[0];
+  const name = namer(image.files.map(({ path }) => path))(file.path);
+  byId("query-name").textContent = placeOf(name, file.position);
 }
 
-function chip(condition) {
-  const remove = () => {
-    change({ where: route().where.filter((other) => other !== condition) });
-    byId("condition").focus();
-  };
-  return button(condition, remove, {
-    class: "chip",
-    "aria-label": `Remove the filter ${condition}`,
-  });
+/** A finger scrolls the page, unless a box was asked for. */
+function allowTouch(isAllowed) {
+  byId("draw").ariaPressed = isAllowed;
+  byId("query").classList.toggle("drawing", isAllowed);
 }
 
-function searchFor(upload) {
-  if (upload) change({ view: "search", upload, id: null, region: null });
+function showFindHint() {
+  const isByWords = byId("find").elements.by.value === "text";
+  byId("find-text").placeholder = isByWords ? "Such as a red bus" : "Any part of a name or path";
+}
+
+async function searchFor(file) {
+  if (!file) return;
+  try {
+    const upload = await keep(file);
+    const { view, method, where, under } = route();
+    visit(urlOf(view === "search" ? { upload, method, where, under } : { upload }));
+  } catch (error) {
+    const cause =
+      error instanceof DOMException ? "it is a folder, or cannot be read" : error.message;
+    dispatchEvent(new CustomEvent("mishap", { detail: `${visible(file.name)}: ${cause}` }));
+  }
 }
 
 byId("drop-zone").onclick = byId("change").onclick = pickFile;
+byId("draw").onclick = () => allowTouch(byId("draw").ariaPressed !== "true");
 byId("whole").onclick = () => change({ region: null });
-byId("clear").onclick = () => change({ upload: null, id: null, region: null });
+byId("clear").onclick = () => change(NO_QUERY);
 byId("method").onchange = (event) => change({ method: event.target.value });
 
 byId("file").onchange = ({ target }) => {
@@ -75,10 +100,14 @@ byId("file").onchange = ({ target }) => {
   target.value = "";
 };
 
-byId("filter").onsubmit = (event) => {
+byId("find").onsubmit = (event) => {
   event.preventDefault();
-  change({ where: [...new Set([...route().where, byId("condition").value.trim()])] });
-  event.target.reset();
+  const typed = byId("find-text").value.trim() || null;
+  change({ ...NO_QUERY, name: null, [event.target.elements.by.value]: typed });
+};
+byId("find-by").onchange = () => {
+  showFindHint();
+  byId("find").requestSubmit();
 };
 
 addEventListener("paste", (event) => searchFor(event.clipboardData.files[0]));

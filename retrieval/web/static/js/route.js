@@ -1,43 +1,50 @@
-// What the page shows is in its URL. An upload cannot be, so its history entry has a key to it.
+// What the page shows is in its URL. How far one had got there is in the history entry.
 
 import { filled } from "./api.js";
 
-const DEFAULTS = { view: "search", method: "triangles" };
-const uploads = new Map();
+const DEFAULTS = { view: "search", method: "triangles", order: "added" };
+const SINGLE = "method order id file upload text region name under against_under dismissed";
+const REPEATED = "where against relation";
+
+/** The changes that take the query away. */
+export const NO_QUERY = { id: null, file: null, upload: null, text: null, region: null };
 
 export function route() {
   const fields = new URLSearchParams(location.search);
-  return {
-    view: fields.get("view") === "duplicates" ? "duplicates" : DEFAULTS.view,
-    method: fields.get("method") ?? DEFAULTS.method,
-    id: fields.get("id"),
-    region: fields.get("region"),
-    where: fields.getAll("where"),
-    dismissed: fields.get("dismissed"),
-    upload: uploads.get(history.state) ?? null,
-  };
+  return Object.fromEntries([
+    ["view", fields.get("view") === "duplicates" ? "duplicates" : DEFAULTS.view],
+    ...SINGLE.split(" ").map((name) => [name, fields.get(name) || (DEFAULTS[name] ?? null)]),
+    ...REPEATED.split(" ").map((name) => [name, fields.getAll(name).filter((text) => text.trim())]),
+  ]);
 }
 
-export function urlOf({ upload, ...fields }) {
+export function urlOf(fields) {
   const unusual = Object.entries(fields).filter(([name, value]) => value !== DEFAULTS[name]);
   const query = filled(new URLSearchParams(), Object.fromEntries(unusual)).toString();
-  return query ? `/?${query.replaceAll("%2C", ",")}` : "/";
+  return query ? `/?${query.replace(/%2C|%2F/g, decodeURIComponent)}` : "/";
 }
 
-export function visit(url, upload = null) {
-  const key = crypto.randomUUID();
-  uploads.set(key, upload);
-  history.pushState(key, "", url);
+/** The URL with some of the route changed, and the rest kept. */
+export const urlWith = (changes) => urlOf({ ...route(), ...changes });
+
+/** `file` says which of several identical files was chosen. */
+export function urlOfSearchBy(id, file = null) {
+  const { view, method, where } = route();
+  return urlOf(view === "search" ? { id, file, method, where } : { id, file });
+}
+
+/** { entry, scroll, focus, shown, opened }: what Back and a reload come back to. */
+export const place = () => history.state ?? {};
+
+export const remember = (changes) => history.replaceState({ ...place(), ...changes }, "");
+
+export function visit(url) {
+  const isHere = new URL(url, location).href === location.href;
+  remember({ scroll: scrollY });
+  history[isHere ? "replaceState" : "pushState"]({}, "", url);
   dispatchEvent(new PopStateEvent("popstate"));
 }
 
-/** Changes some of the route, and keeps the rest. */
 export function change(changes) {
-  const next = { ...route(), ...changes };
-  visit(urlOf(next), next.upload);
-}
-
-export function urlOfSearchBy(id) {
-  const { method, where } = route();
-  return urlOf({ id, method, where });
+  if (urlWith(changes) !== urlWith({})) visit(urlWith(changes));
 }

@@ -1,110 +1,121 @@
-// One result beside its query, with the evidence.
+// One result beside its query. Being open is an entry in the history, so Back closes it.
+//
+// A view is { key, title, summary, query: { source, box, name, state }, result, details, decision }.
+// `details()` fetches { files, evidence }. A pair's `decision` dismisses and restores it.
+// A search by words has no query.
 
 import { byId, html } from "./dom.js";
-import { areas, correspondence, hue, bestRegions, outlines, regions } from "./marks.js";
+import { facts } from "./facts.js";
+import { correspondence, cornersOf, differences, outline, sharedAreas } from "./marks.js";
+import { sentence, withCode } from "./notices.js";
 import { overlay } from "./overlay.js";
-import { picture } from "./picture.js";
+import { isMissing, picture } from "./picture.js";
 import { LARGE } from "./previews.js";
-import { urlOfSearchBy } from "./route.js";
-import { RELATIONS, UNVERIFIED } from "./relations.js";
-import { nameOf, percent, support, textOf } from "./wording.js";
+import { place, remember, urlOfSearchBy } from "./route.js";
+import { line, nameOf, placeOf, support } from "./wording.js";
 
 const dialog = byId("viewer");
 let views = [];
-let current = 0;
+let pages = null;
+let current = null;
 
-/** Each view is { query: { source, box, name }, result, summary }; name and summary may be absent. */
-export function openViewer(all, index) {
-  views = all;
-  if (!dialog.open) dialog.showModal();
-  show(index);
+/** The views of the page, to which `more.grow()` adds. */
+export function offerViews(all, more = null) {
+  [views, pages] = [all, more];
 }
 
-export const closeViewer = () => dialog.close();
+export function openViewer(view) {
+  remember({ scroll: scrollY });
+  history.pushState({ ...place(), opened: view.key }, "");
+  followHistory();
+}
 
-function show(index) {
-  current = (index + views.length) % views.length;
-  const {
-    query,
-    result,
-    summary = RELATIONS[result.relation]?.badge ?? UNVERIFIED,
-  } = views[current];
-  const isOverlay =
-    Boolean(result.outline) && byId("layout").querySelector(":checked").value === "overlay";
-  byId("viewer-title").textContent = nameOf(result.path);
-  byId("viewer-summary").textContent = [summary, support(result)].filter(Boolean).join(" · ");
-  byId("viewer-tools").hidden = !result.outline;
-  byId("previous").hidden = byId("next").hidden = views.length === 1;
+export function followHistory() {
+  current = views.find(({ key }) => key === place().opened) ?? null;
+  if (!current) return dialog.close();
+  if (!dialog.open) dialog.showModal();
+  show(current);
+}
+
+async function step(distance) {
+  const from = current;
+  if (distance > 0 && from === views.at(-1) && pages?.hasMore) await pages.grow();
+  const view = views[views.indexOf(from) + distance];
+  if (!view || current !== from) return;
+  remember({ opened: view.key });
+  followHistory();
+}
+
+async function show(view) {
+  const { query, title, summary } = view;
+  byId("viewer-title").textContent = title;
+  byId("viewer-summary").textContent = line(summary, support(view.result));
+  byId("previous").ariaDisabled = view === views[0];
+  byId("next").ariaDisabled = view === views.at(-1) && !pages?.hasMore;
+  byId("viewer-problem").replaceChildren();
+  showDecision();
+  dialog.ariaBusy = true;
+  const { files = [], evidence } = (await view.details().catch(showProblem)) ?? {};
+  if (view !== current) return;
+  dialog.ariaBusy = false;
+
+  const result = { ...view.result, ...evidence };
+  const canAlign = Boolean(result.outline) && !isMissing(query) && !isMissing(result);
+  const isOverlay = canAlign && byId("layout").querySelector(":checked").value === "overlay";
+  byId("viewer-tools").hidden = !canAlign;
+  byId("show-differences").parentElement.hidden = !result.differences?.length;
   dialog.classList.toggle("overlaid", isOverlay);
-  byId("stage").replaceChildren(
-    ...(isOverlay ? [overlay(query, result)] : sideBySide(query, result)),
-  );
-  byId("viewer-facts").replaceChildren(
-    facts(result),
-    html("a", { class: "button", href: urlOfSearchBy(result.id) }, "Search by this picture"),
-  );
+  byId("stage").replaceChildren(isOverlay ? overlay(query, result) : sideBySide(query, result));
+  byId("viewer-facts").replaceChildren(...facts(files, result));
+  byId("search-by").href = urlOfSearchBy(result.id, result.path);
 }
 
 function sideBySide(query, result) {
   const marks = (side) => (size) => {
-    if (!result.outline) return regions(result, side);
-    return [...outlines(areas(result, side), size), ...correspondence(result, side)];
+    if (!result.outline) return side || !query.box ? [] : outline([cornersOf(query.box)], size);
+    return [
+      ...sharedAreas(result, side, size),
+      ...correspondence(result, side),
+      ...differences(result, side),
+    ];
   };
-  const figure = (source, side, caption) =>
+  const figure = (source, side, { state, name }) =>
     html(
       "figure",
       {},
-      picture(source, LARGE, { marks: marks(side) }),
-      html("figcaption", { class: "muted name" }, caption),
+      picture(source, LARGE, { marks: marks(side), state }),
+      html("figcaption", { class: "muted name" }, name),
     );
-  return [
-    html(
-      "div",
-      { class: "sides" },
-      figure(query.source, 0, query.name ?? "The query"),
-      figure(result.id, 1, nameOf(result.path)),
-    ),
-    html(
-      "ol",
-      { class: "region-pairs" },
-      bestRegions(result).map((pair, number) => regionPair(query, result, pair, number)),
-    ),
-  ];
-}
-
-function regionPair(query, result, pair, number) {
-  const item = html(
-    "li",
-    { "data-pair": number, tabindex: 0 },
-    picture(query.source, LARGE, { crop: pair.query_box }),
-    picture(result.id, LARGE, { crop: pair.box }),
-    html("span", { class: "muted" }, `${percent(pair.likeness)} alike`),
-  );
-  item.style.setProperty("--hue", hue(number));
-  return item;
-}
-
-function facts(result) {
-  const rows = [
-    ...(result.paths ?? [result.path]).map((path) => ["File", path]),
-    ...(result.outline
-      ? [
-          [
-            "Points span",
-            `${percent(result.query_coverage)} of the query, ${percent(result.image_coverage)} of this picture`,
-          ],
-        ]
-      : []),
-    ...Object.entries(result.metadata).map(([key, value]) => [key, textOf(value)]),
-  ];
   return html(
-    "dl",
-    {},
-    rows.flatMap(([term, value]) => [html("dt", {}, term), html("dd", {}, value)]),
+    "div",
+    { class: "sides" },
+    query && figure(query.source, 0, { name: "The query", ...query }),
+    figure(result.id, 1, { name: placeOf(nameOf(result.path), result.position), ...result }),
   );
 }
 
-/** Pointing at a triangle or a region picks out its twin. */
+function showDecision() {
+  const { decision } = current;
+  byId("decide").hidden = byId("decide-key").hidden = !decision;
+  byId("decide").textContent = decision?.action;
+  byId("viewer-title").classList.toggle("dismissed", Boolean(decision?.isDismissed));
+}
+
+function showProblem(error) {
+  byId("viewer-problem").replaceChildren(...withCode(sentence(error.message)));
+}
+
+/** A dismissal moves on to the next pair. It waits until the pair can be seen. */
+async function decide() {
+  const view = current;
+  if (!view.decision || dialog.ariaBusy === "true") return;
+  const hasChanged = await view.decision.toggle().catch(showProblem);
+  if (!hasChanged || view !== current) return;
+  showDecision();
+  if (view.decision.isDismissed) step(1);
+}
+
+/** Pointing at a triangle or an area picks out its twin. */
 function highlight(event) {
   const pair = event.target.closest("[data-pair]")?.dataset.pair;
   for (const element of dialog.querySelectorAll("[data-pair]")) {
@@ -112,15 +123,20 @@ function highlight(event) {
   }
 }
 
-byId("close").onclick = closeViewer;
-byId("previous").onclick = () => show(current - 1);
-byId("next").onclick = () => show(current + 1);
+function press(event) {
+  const distance = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (!current || event.altKey || event.ctrlKey || event.metaKey) return;
+  if (event.key.toLowerCase() === "d" && !event.repeat) decide();
+  if (!distance || event.target.matches("[type=range]")) return;
+  event.preventDefault(); // On the choice of layout, up and down do what these would.
+  step(distance);
+}
+
+byId("close").onclick = () => dialog.close();
+byId("previous").onclick = () => step(-1);
+byId("next").onclick = () => step(1);
+byId("decide").onclick = (event) => event.detail < 2 && decide();
 byId("layout").onchange = () => show(current);
 dialog.addEventListener("pointerover", highlight);
-dialog.addEventListener("focusin", highlight);
-dialog.addEventListener("keydown", ({ key, target }) => {
-  const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
-  if (!step || target.matches("[type=radio], [type=range]")) return;
-  byId("close").focus(); // The focused element may be about to be replaced.
-  show(current + step);
-});
+dialog.addEventListener("close", () => current && !dialog.open && history.back());
+addEventListener("keydown", press); // Not on the dialog, since the focused element may be replaced.

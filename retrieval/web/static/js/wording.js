@@ -1,27 +1,90 @@
-// Evidence in a few words.
+// Files and evidence in a few words.
 
-export const nameOf = (path) => path.split("/").at(-1);
+import { CHANGES } from "./relations.js";
+
+const UNITS = ["bytes", "kB", "MB", "GB", "TB"];
+
+/** Control characters, and those that reverse the text after them, are written as escapes. */
+export const visible = (text) =>
+  text.replace(
+    /[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+
+export const nameOf = (path) => visible(path.split("/").at(-1));
+
+export const folderOf = (path) => visible(path.slice(0, path.lastIndexOf("/") + 1));
+
+/** A function that names each of some paths by as much of its end as tells it from the others. */
+export function namer(paths) {
+  const endsOf = (path) =>
+    path.split("/").map((_, depth, parts) => parts.slice(-1 - depth).join("/"));
+  const counts = new Map();
+  for (const end of [...new Set(paths)].flatMap(endsOf))
+    counts.set(end, (counts.get(end) ?? 0) + 1);
+  return (path) => visible(endsOf(path).find((end) => counts.get(end) === 1) ?? path);
+}
 
 export const counted = (number, noun, plural = `${noun}s`) =>
   `${number.toLocaleString("en")} ${number === 1 ? noun : plural}`;
 
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
+/** Those of some phrases that apply, as one line. */
+export const line = (...phrases) => phrases.flat().filter(Boolean).join(" · ");
+
 export const sizeOf = ({ width, height }) => `${width} × ${height}`;
 
+export function bytesOf(size) {
+  const power = Math.floor(Math.log10(size || 1) / 3);
+  return size === null ? "" : `${Number((size / 1000 ** power).toPrecision(3))} ${UNITS[power]}`;
+}
+
+export const dateOf = (time) =>
+  time && new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
 export const textOf = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+
+/** Where in its file a picture lies. */
+export function positionOf(position) {
+  const { member, page, image, seconds } = position ?? {};
+  const parts = [
+    member && visible(member),
+    page && `page ${page}`,
+    image && `image ${image}`,
+    seconds >= 0 && `at ${clock(seconds)}`,
+  ];
+  return parts.filter(Boolean).join(", ");
+}
+
+export const placeOf = (name, position) =>
+  positionOf(position) ? `${name} (${positionOf(position)})` : name;
+
+/** A time as a player shows it: 1:05 or 2:01:05. */
+export function clock(seconds) {
+  const parts = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
+  return parts
+    .map((part) => String(part).padStart(2, "0"))
+    .join(":")
+    .replace(/^(00:)?0?/, "");
+}
 
 /** What turns the query into the result, leaving out what does not change. */
 export function pose({ mirrored, rotation, scale }) {
   const degrees = Math.round(rotation);
-  return [
+  return line(
     mirrored && "mirrored",
     degrees !== 0 && `turned ${degrees}°`,
     percent(scale) !== "100%" && `scaled to ${percent(scale)}`,
-  ].filter(Boolean);
+  );
 }
 
-export const support = (result) =>
-  result.outline
-    ? [counted(result.inliers, "point"), ...pose(result)].join(" · ")
-    : `Score ${result.score}`;
+export function support(result) {
+  if (!result.outline) return `Score ${result.score}`;
+  const { inliers, areas, changes } = result;
+  return line(
+    inliers > 0 && counted(inliers, "point"),
+    areas.length > 1 ? counted(areas.length, "shared area") : pose(result),
+    changes.map((change) => CHANGES[change] ?? change),
+  );
+}

@@ -1,0 +1,121 @@
+// What a search found, or why it found nothing.
+
+import { get, post } from "./api.js";
+import { card } from "./cards.js";
+import { button, html } from "./dom.js";
+import { sharedAreas } from "./marks.js";
+import { banner, heading, nothingToSearch, notice, widenings, withinFilter } from "./notices.js";
+import { Pages } from "./paging.js";
+import { picture } from "./picture.js";
+import { SMALL } from "./previews.js";
+import { boxOf } from "./query-panel.js";
+import { RELATIONS, UNVERIFIED } from "./relations.js";
+import { change } from "./route.js";
+import { suggest } from "./subset-field.js";
+import { offerViews, openViewer } from "./viewer.js";
+import { clock, counted, nameOf, placeOf, support, visible } from "./wording.js";
+
+const FIRST_TOP = 24;
+const MOST_TOP = 1536;
+
+/** `source` is the query's id or File, or null in a search by words. */
+export async function search(route, source, signal) {
+  const { text, region, method, where, under } = route;
+  const query = source && { source, box: boxOf(region) };
+  const given = source
+    ? { [source instanceof File ? "image" : "id"]: source, region, method }
+    : { text };
+  const views = [];
+  const title = html("span");
+
+  async function load(top) {
+    const fields = { ...given, where, under, top, points: true };
+    const answer = await (await post("search", fields, signal)).json();
+    const seen = new Set(views.map(({ result }) => result.id));
+    const items = answer.results.filter(({ id }) => !seen.has(id)).map((result) => tile(result));
+    const next = answer.results.length === top && top < MOST_TOP ? 4 * top : null;
+    title.textContent = titleOf(views, answer.status, text, next !== null);
+    suggest({ files: answer.results });
+    return { ...answer, items, next };
+  }
+
+  function tile(result, caveat) {
+    const view = viewOf(query, result);
+    const badge =
+      String(result.id) === source ? "The query" : (RELATIONS[result.relation]?.badge ?? caveat);
+    const frame = picture(result.id, SMALL, { marks: (size) => sharedAreas(result, 1, size) });
+    const also = result.moments?.slice(1).map(({ position }) => clock(position.seconds));
+    const notes = [also?.length > 0 && `Also at ${also.join(", ")}`, support(result)];
+    views.push(view);
+    return card(frame, { ...result, badge, notes }, () => openViewer(view));
+  }
+
+  const first = await load(FIRST_TOP);
+  const pages = await Pages.restored(html("div", { class: "grid" }), first, load);
+  const closest = first.closest
+    ? [unverified(first.closest.map((result) => tile(result, "Not verified")))]
+    : [];
+  offerViews(views, pages);
+  if (!first.results.length) {
+    // A mistyped filter must not pass for "no match".
+    const { images } = await get("images", { where, under, count: 1 }, signal);
+    return [images.length ? nothingFound(first.status, route) : nothingToSearch(route), ...closest];
+  }
+  const isMatch = first.status === "match";
+  const hint = isMatch
+    ? "The outline is what the two share. Open one to see why."
+    : `${UNVERIFIED}.`;
+  const remark = first.message ? [banner(first.message, isMatch && findAlike())] : [];
+  return [heading(title, hint), ...remark, ...pages.elements, ...closest];
+}
+
+function viewOf(query, result) {
+  return {
+    key: String(result.id),
+    title: placeOf(nameOf(result.path), result.position),
+    summary: RELATIONS[result.relation]?.badge ?? UNVERIFIED,
+    query,
+    result,
+    async details() {
+      const { files, width, height } = await get(`images/${result.id}`);
+      const listed = files.filter(({ path }) => result.paths.includes(path));
+      return { files: listed.map((file) => ({ ...file, width, height })) };
+    },
+  };
+}
+
+function titleOf(views, status, text, hasMore) {
+  const files = new Set(views.flatMap(({ result }) => result.paths)).size;
+  if (text) return `Pictures of “${visible(text)}”`;
+  if (status !== "match") return counted(views.length, "look-alike");
+  const matches = `${hasMore ? "The best " : ""}${counted(views.length, "match", "matches")}`;
+  return files === views.length ? matches : `${matches} in ${counted(files, "file")}`;
+}
+
+const unverified = (tiles) =>
+  html(
+    "section",
+    { class: "unverified" },
+    html("h2", {}, "Closest, but not verified"),
+    html("p", { class: "muted" }, "These stand out from the rest, and may well be other pictures."),
+    html("div", { class: "grid" }, tiles),
+  );
+
+const findAlike = (attributes) =>
+  button("Find look-alikes", () => change({ method: "similar" }), attributes);
+
+function nothingFound(status, route) {
+  if (status === "ranked") return nothingToSearch(route);
+  const [title, advice] =
+    status === "too_little_detail"
+      ? [
+          "Too little detail",
+          "This is too plain or too repetitive to locate. Choose a larger or busier part",
+        ]
+      : [
+          "No match",
+          `No picture${withinFilter(route)} could be shown to hold this. Draw a box around a distinctive part`,
+        ];
+  const alike = findAlike({ class: "primary" });
+  return notice(title, `${advice}, or look for pictures like it.`, alike, ...widenings(route));
+}
