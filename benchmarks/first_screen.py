@@ -72,9 +72,13 @@ def measure(urls: list[str], rounds: int) -> None:
         quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
         for name, query in _VIEWS.items():
-            times = [[first_screen(browser, f"{url}&{query}") for url in urls] for _ in range(rounds)]
+            times = [
+                [first_screen(browser, f"{url}&{query}") for url in urls] for _ in range(rounds)
+            ]
             small, large = map(median, zip(*times, strict=True))
-            print(f"{name}: {small:.0f} ms and {large:.0f} ms, {large / small:.2f} times", flush=True)
+            print(
+                f"{name}: {small:.0f} ms and {large:.0f} ms, {large / small:.2f} times", flush=True
+            )
 
 
 def main() -> None:

@@ -6,9 +6,13 @@ import math
 import os
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+# Controls, line separators, overrides of the writing direction, and bytes that are not UTF-8.
+_ACTIVE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _MOST_SPELLINGS = 256
 
 
@@ -54,3 +58,25 @@ def as_json(value: Any) -> Any:
     if hasattr(value, "dtype"):
         return (value.astype("datetime64[us]") if value.dtype.kind == "M" else value).tolist()
     raise TypeError(f"{type(value).__name__} is not a JSON value")
+
+
+def inert(text: str) -> str:
+    """One line that a terminal or a browser shows and does not obey."""
+    return _ACTIVE.sub(_escape, text)
+
+
+def _escape(character: re.Match[str]) -> str:
+    code = ord(character[0])
+    is_raw_byte = 0xDC80 <= code <= 0xDCFF
+    return f"\\x{code - 0xDC00:02x}" if is_raw_byte else ascii(character[0])[1:-1]
+
+
+def short_names(paths: Iterable[str]) -> dict[str, str]:
+    """For each path, as much of its end as tells it from the others."""
+    parts = {path: path.split("/") for path in paths}
+    ends = {
+        path: ["/".join(names[start:]) for start in reversed(range(len(names)))]
+        for path, names in parts.items()
+    }
+    counts = Counter(itertools.chain.from_iterable(ends.values()))
+    return {path: next((end for end in ends[path] if counts[end] == 1), path) for path in ends}

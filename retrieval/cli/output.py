@@ -15,13 +15,12 @@ from threading import Thread
 from typing import Any
 
 from retrieval.errors import RetrievalError, cause_of
+from retrieval.text import inert
 
 NOTHING_FOUND = 1
 ERROR = 2
 BROKEN_PIPE = 141  # What a shell reports for a program that SIGPIPE ended.
 
-# Controls, line separators, overrides of the writing direction, and bytes that are not UTF-8.
-_ACTIVE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _SIGNED_NUMBER = re.compile(r"[+-][0-9]+(\.[0-9]+)?")
 
@@ -33,11 +32,6 @@ class Format(StrEnum):
     PATHS = "paths"
     PATHS0 = "paths0"
     """Paths ended by NUL, for `xargs -0`."""
-
-
-def inert(text: str) -> str:
-    """One line that a terminal shows and does not obey."""
-    return _ACTIVE.sub(_escape, text)
 
 
 def note(message: str) -> None:
@@ -73,7 +67,12 @@ def print_paths(paths: Iterable[str], format: Format = Format.PATHS) -> None:
     elif sys.stdout.isatty():
         _write_text("".join(inert(path) + "\n" for path in paths))
     else:
-        _write(b"".join(os.fsencode(re.sub("[\r\n]", _escape, path)) + b"\n" for path in paths))
+        _write(
+            b"".join(
+                os.fsencode(re.sub("[\r\n]", lambda end: inert(end[0]), path)) + b"\n"
+                for path in paths
+            )
+        )
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -144,12 +143,6 @@ class MessageHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         note(record.getMessage())
-
-
-def _escape(character: re.Match[str]) -> str:
-    code = ord(character[0])
-    is_raw_byte = 0xDC80 <= code <= 0xDCFF
-    return f"\\x{code - 0xDC00:02x}" if is_raw_byte else ascii(character[0])[1:-1]
 
 
 def _text(value: object) -> str:

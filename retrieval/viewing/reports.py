@@ -20,7 +20,7 @@ from retrieval.pixels.geometry import boxes_through
 from retrieval.results import Answer, Evidence
 from retrieval.settings import Relation
 from retrieval.store.database import Database
-from retrieval.store.files.locations import readable
+from retrieval.text import inert, short_names
 from retrieval.viewing.originals import picture_of
 
 _SIDE = 560
@@ -33,8 +33,9 @@ templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-templates.filters["readable"] = readable
-templates.filters["name"] = lambda path: readable(Path(path).name)
+templates.filters["readable"] = inert
+templates.filters["short_names"] = short_names
+templates.filters["name"] = lambda path: inert(Path(path).name)
 
 
 class Thumbnail(NamedTuple):

@@ -244,10 +244,13 @@ def test_the_viewer_is_one_step_of_the_history_and_arrows_always_move_on(visit, 
     expect(page.locator(".aligned img")).to_have_count(2)
 
 
-def test_a_plain_box_of_a_stored_picture_has_too_little_detail(visit, shelf):
-    page = visit(shelf.api, "id=1&region=2,2,20,20")
+def test_a_plain_box_of_a_stored_picture_has_too_little_detail(visit, api):
+    page = visit(api, "id=1&region=0,0,60,40")
     expect(page.locator("#results")).to_contain_text("Too little detail")
-    page.get_by_text("Find look-alikes").click()
+
+
+def test_a_look_alike_shows_the_box_that_was_sought(visit, api):
+    page = visit(api, "id=1&region=200,200,600,400&method=similar")
     result(page, "").first.click()
     expect(page.locator("#viewer figure").first.locator(".outline:not(.edge)")).to_have_count(1)
 

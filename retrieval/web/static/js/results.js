@@ -105,7 +105,9 @@ const findAlike = (attributes) =>
   button("Find look-alikes", () => change({ method: "similar" }), attributes);
 
 function nothingFound(status, route) {
-  if (status === "ranked") return nothingToSearch(route);
+  if (status === "ranked" || route.method !== "triangles") {
+    return notice("No look-alikes", "Nothing could be ranked for this.", ...widenings(route));
+  }
   const [title, advice] =
     status === "too_little_detail"
       ? [
