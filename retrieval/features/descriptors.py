@@ -59,7 +59,7 @@ def burstiness(descriptors: np.ndarray) -> np.ndarray:
 def look_alikes(descriptors: np.ndarray, rows: np.ndarray, cosines: np.ndarray) -> np.ndarray:
     """For each of `rows`, how many descriptors are above its cosine with it."""
     vectors, bars = descriptors.astype(np.float32), (cosines * LENGTH**2).astype(np.float32)
-    return _count_above(vectors[rows] @ vectors.T, bars)
+    return _count_above(vectors[rows] @ vectors.T, bars).clip(1)
 
 
 @kernel
@@ -85,5 +85,5 @@ def _count_above(products: np.ndarray, bars: np.ndarray) -> np.ndarray:
         found = np.int32(0)
         for product in products[n]:
             found += np.int32(product > bars[n])
-        counts[n] = max(found, 1)
+        counts[n] = found
     return counts

@@ -41,7 +41,8 @@ class Vocabulary:
         words = np.ascontiguousarray(self.words.T, np.float32).reshape(2, EVEN, -1)
         for first in range(0, len(descriptors), BLOCK):
             block = slice(first, first + BLOCK)
-            _rank(*(halves[:, block] @ words), labels[block], cosines[block])
+            even, odd = halves[:, block] @ words
+            _rank(even, odd, labels[block], cosines[block])
         return labels, cosines
 
 

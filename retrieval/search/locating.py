@@ -19,6 +19,7 @@ from retrieval.search.second_stage import (
     Candidates,
     as_share,
     by_local_evidence,
+    leaders,
     ranked,
 )
 from retrieval.settings import Relation
@@ -37,7 +38,7 @@ def rank(search: Search) -> Findings:
     run_passes(matcher, candidates, search.query)
     checker = Checker(search.connection, search.query)
     hits = _verified(search, matcher, checker)
-    copies = [] if matcher.others else _copies(search, matcher, candidates, checker)
+    copies = [] if matcher.others else _copies(search, query, matcher, candidates, checker)
     hits = (hits + [hit for hit in copies if _is_wanted(search, hit)])[: options.top]
     if options.candidates and len(hits) < options.top:
         copied = {hit.id for hit in copies}
@@ -46,10 +47,7 @@ def rank(search: Search) -> Findings:
     if copies or matcher.others:
         return Findings(hits)
 
-    rest = [] if options.candidates else _unverified(matcher, candidates)
-    closest = [
-        hit for hit in rest[:_MOST_CLOSEST] if hit.score > as_share(SECOND_STAGE.standing_out)
-    ]
+    closest = [] if options.candidates else _closest(matcher, candidates)
     try:
         require_detail(query, matcher.calibration)
     except TooLittleDetail as outcome:
@@ -107,11 +105,11 @@ def _verified(search: Search, matcher: Matcher, checker: Checker) -> list[Hit]:
 
 
 def _copies(
-    search: Search, matcher: Matcher, candidates: Candidates, checker: Checker
+    search: Search, query: View, matcher: Matcher, candidates: Candidates, checker: Checker
 ) -> list[Hit]:
     """Where keypoints have found nothing, the look-alikes that pixels show to be copies."""
     scores = {id: score for id, score in candidates.scores(matcher).items() if id != matcher.own_id}
-    copies = checker.copies_among(scores, is_plain(matcher.query, matcher.calibration))
+    copies = checker.copies_among(scores, is_plain(query, matcher.calibration))
     return [
         Hit(id, VERIFICATION.threshold, found.evidence)
         for id, _, found in islice(copies, search.options.top)
@@ -156,3 +154,9 @@ def _unverified(matcher: Matcher, candidates: Candidates) -> list[Hit]:
     else:
         scores = candidates.scores(matcher)
     return [Hit(id, as_share(scores[id])) for id in ranked(scores) if id not in matcher.matches]
+
+
+def _closest(matcher: Matcher, candidates: Candidates) -> list[Hit]:
+    """The unverified images that are clearly ahead of the rest."""
+    scores = {id: score for id, score in candidates.scores(matcher).items() if id != matcher.own_id}
+    return [Hit(id, as_share(scores[id])) for id in leaders(scores)[:_MOST_CLOSEST]]

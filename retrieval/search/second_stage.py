@@ -86,7 +86,7 @@ class Candidates:
         else:
             shortlists = [offer.shortlist(count) for offer in offers]
         ids = np.unique(np.concatenate([np.fromiter(votes, np.int64), *shortlists]))
-        found = dict(zip(ids.tolist(), _likeness(offers, ids).tolist(), strict=True))
+        found: Scores = dict(zip(ids.tolist(), _likeness(offers, ids).tolist(), strict=True))
         self.likeness |= {id: max(new, self.likeness.get(id, new)) for id, new in found.items()}
         return ranked(_with_votes(found, votes))
 

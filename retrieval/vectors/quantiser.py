@@ -39,7 +39,8 @@ class Quantiser:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Quantiser":
-        return cls(**{"axes": None} | unpack_halves(data))
+        parts = unpack_halves(data)
+        return cls(parts["mean"], parts.get("axes"), parts["cells"], parts["planes"])
 
     def to_bytes(self) -> bytes:
         """Rounds to float16."""

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from retrieval import RetrievalError
+from retrieval.indexes.triangles import exhaustive
 from retrieval.indexes.triangles.reading import read_signatures
-from retrieval.papers import exhaustive
 from tests.libraries import library, pixels, rows
 
 METHODS = ("tsr5d", "tsr3d", "tsr1d", "tsr", "psr", "bof")

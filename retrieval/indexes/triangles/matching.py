@@ -376,4 +376,4 @@ def match_each(seen: Constellation, images: dict[int, View]) -> dict[int, Direct
 def _is_copy(verdict: Verdict) -> bool:
     """Whether a match is of the same pixels, and not of another photograph."""
     cosines = verdict.alignment.cosines
-    return 2 * np.count_nonzero(cosines >= PASSES.copy_cosine) >= len(cosines)
+    return 2 * int(np.count_nonzero(cosines >= PASSES.copy_cosine)) >= len(cosines)
