@@ -41,6 +41,8 @@ def rank(search: Search) -> list[Hit]:
     else:
         candidates.gather(query.points, {})
         scores = candidates.likeness
+    if not scores and "regions" in search.recipe.indexes:  # A plain box has no keypoints.
+        return index_named("regions").rank(search)
     if scores and (offers := model_offers(search, query.points)):
         scores = _led_by_models(offers, scores, proved)
     elif scores and "regions" in search.recipe.indexes:

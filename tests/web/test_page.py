@@ -128,6 +128,7 @@ def test_no_match_leads_to_look_alikes_which_can_be_filtered(page, tmp_path):
     expect(result(page, "")).to_have_text([re.compile("meadow")] * 4)
     result(page, "").first.click()
     expect(page.locator("#viewer-summary")).to_contain_text("not verified")
+    expect(page.locator("#viewer .region").first).to_be_visible()
 
     page.go_back()
     expect(page.locator("#viewer")).to_be_hidden()
@@ -247,6 +248,8 @@ def test_the_viewer_is_one_step_of_the_history_and_arrows_always_move_on(visit, 
 def test_a_plain_box_of_a_stored_picture_has_too_little_detail(visit, api):
     page = visit(api, "id=1&region=0,0,60,40")
     expect(page.locator("#results")).to_contain_text("Too little detail")
+    page.get_by_text("Find look-alikes").click()
+    expect(result(page, "").first).to_be_visible()
 
 
 def test_a_look_alike_shows_the_box_that_was_sought(visit, api):

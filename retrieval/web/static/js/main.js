@@ -62,7 +62,7 @@ async function start() {
   const overview = get("overview").catch(() => null); // The view reports the same failure.
   render();
   const { collection = "", reads_text } = (await overview) ?? {};
-  byId("collection").textContent = collection;
+  byId("collection").textContent = collection && `Collection ${collection}`;
   if (reads_text) offerWords();
 }
 

@@ -2,10 +2,12 @@
 
 import { svg } from "./dom.js";
 
+const MOST_REGIONS = 6;
+
 let veils = 0;
 
 /** Bright colours, each far from the ones just before it. */
-export const hue = (number) => `hsl(${(number * 222.5) % 360} 100% 65%)`;
+export const hue = (number) => `hsl(${(50 + number * 137.5) % 360} 100% 65%)`;
 
 export const cornersOf = ([x, y, width, height]) => [
   [x, y],
@@ -51,13 +53,24 @@ export function correspondence({ points = [], triangles = [] }, side) {
   const places = points.map((pair) => pair.slice(2 * side, 2 * side + 2));
   const d = places.map((place) => `M${place}h0`).join("");
   const triangle = (rows, number) =>
-    svg(
-      "g",
-      { class: "triangle", color: hue(number), "data-pair": number },
-      edged("polygon", { points: rows.map((row) => places[row]).join(" ") }),
+    paired(
+      "triangle",
+      number,
+      rows.map((row) => places[row]),
     );
   return [svg("g", { class: "points" }, edged("path", { d })), ...triangles.map(triangle)];
 }
+
+const weight = ({ likeness, query_box: [, , width, height] }) => likeness * (width * height) ** 0.5;
+
+export const bestRegions = (result) =>
+  (result.regions ?? []).toSorted((a, b) => weight(b) - weight(a)).slice(0, MOST_REGIONS);
+
+/** One side of a look-alike's strongest pairs of regions. */
+export const regions = (result, side) =>
+  bestRegions(result).map((pair, number) =>
+    paired("region", number, cornersOf(side ? pair.box : pair.query_box)),
+  );
 
 /** The boxes where the two differ. They are given in the result, and mapped back for the query. */
 export function differences(result, side) {
@@ -73,6 +86,12 @@ export function differences(result, side) {
 
 export const matrixOf = ([[a, b, c], [d, e, f], [g, h, i]]) =>
   new DOMMatrix([a, d, 0, g, b, e, 0, h, 0, 0, 1, 0, c, f, 0, i]);
+
+/** A shape with a twin of the same colour and number in the other picture. */
+function paired(kind, number, corners) {
+  const shape = edged("polygon", { points: corners.join(" ") });
+  return svg("g", { class: kind, color: hue(number), "data-pair": number }, shape);
+}
 
 /** A dark copy lies beneath, so that the mark shows on any background. */
 const edged = (tag, attributes) => [

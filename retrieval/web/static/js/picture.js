@@ -12,25 +12,27 @@ export const MISSING = {
 export const isMissing = (file) => file?.state in MISSING;
 
 /**
- * `marks(preview)` returns what to draw on it. With a file's `state`, a file that is missing
- * never borrows the picture of an identical one.
+ * `marks(preview)` returns what to draw on it, and `crop` is the box to show. With a file's
+ * `state`, one that is missing never borrows the picture of an identical one.
  */
-export function picture(source, side, { marks = () => [], state } = {}) {
+export function picture(source, side, { marks = () => [], crop, state } = {}) {
   const frame = html("div", { class: "picture" });
   if (isMissing({ state })) frame.append(absent(...MISSING[state]));
   else
     whenNear(frame, () =>
-      fill(frame, source, side, marks).catch((error) => frame.append(absence(error))),
+      fill(frame, source, side, marks, crop).catch((error) => frame.append(absence(error))),
     );
   return frame;
 }
 
-async function fill(frame, source, side, marks) {
+async function fill(frame, source, side, marks, crop) {
   const preview = await previewOf(source, side);
   const { width, height } = preview;
   const image = showing(svg("image", { width, height, preserveAspectRatio: "none" }), preview);
   frame.style.setProperty("--shape", width / height);
-  frame.append(svg("svg", { viewBox: `0 0 ${width} ${height}` }, image, marks(preview)));
+  const viewBox = (crop ?? [0, 0, width, height]).join(" ");
+  const preserveAspectRatio = crop ? "xMidYMid slice" : "xMidYMid";
+  frame.append(svg("svg", { viewBox, preserveAspectRatio }, image, marks(preview)));
 }
 
 /** Any other cause is the same for every tile, and the view says it once. */

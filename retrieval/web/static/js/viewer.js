@@ -4,15 +4,14 @@
 // `details()` fetches { files, evidence }. A pair's `decision` dismisses and restores it.
 // A search by words has no query.
 
-import { byId, html } from "./dom.js";
+import { byId } from "./dom.js";
 import { facts } from "./facts.js";
-import { correspondence, cornersOf, differences, outline, sharedAreas } from "./marks.js";
 import { sentence, withCode } from "./notices.js";
 import { overlay } from "./overlay.js";
-import { isMissing, picture } from "./picture.js";
-import { LARGE } from "./previews.js";
+import { isMissing } from "./picture.js";
 import { place, remember, urlOfSearchBy } from "./route.js";
-import { line, nameOf, placeOf, support } from "./wording.js";
+import { sideBySide } from "./sides.js";
+import { line, support } from "./wording.js";
 
 const dialog = byId("viewer");
 let views = [];
@@ -65,33 +64,11 @@ async function show(view) {
   byId("viewer-tools").hidden = !canAlign;
   byId("show-differences").parentElement.hidden = !result.differences?.length;
   dialog.classList.toggle("overlaid", isOverlay);
-  byId("stage").replaceChildren(isOverlay ? overlay(query, result) : sideBySide(query, result));
+  byId("stage").replaceChildren(
+    ...(isOverlay ? [overlay(query, result)] : sideBySide(query, result)),
+  );
   byId("viewer-facts").replaceChildren(...facts(files, result));
   byId("search-by").href = urlOfSearchBy(result.id, result.path);
-}
-
-function sideBySide(query, result) {
-  const marks = (side) => (size) => {
-    if (!result.outline) return side || !query.box ? [] : outline([cornersOf(query.box)], size);
-    return [
-      ...sharedAreas(result, side, size),
-      ...correspondence(result, side),
-      ...differences(result, side),
-    ];
-  };
-  const figure = (source, side, { state, name }) =>
-    html(
-      "figure",
-      {},
-      picture(source, LARGE, { marks: marks(side), state }),
-      html("figcaption", { class: "muted name" }, name),
-    );
-  return html(
-    "div",
-    { class: "sides" },
-    query && figure(query.source, 0, { name: "The query", ...query }),
-    figure(result.id, 1, { name: placeOf(nameOf(result.path), result.position), ...result }),
-  );
 }
 
 function showDecision() {
@@ -115,7 +92,7 @@ async function decide() {
   if (view.decision.isDismissed) step(1);
 }
 
-/** Pointing at a triangle or an area picks out its twin. */
+/** Pointing at a triangle, a region or an area picks out its twin. */
 function highlight(event) {
   const pair = event.target.closest("[data-pair]")?.dataset.pair;
   for (const element of dialog.querySelectorAll("[data-pair]")) {
@@ -138,5 +115,6 @@ byId("next").onclick = () => step(1);
 byId("decide").onclick = (event) => event.detail < 2 && decide();
 byId("layout").onchange = () => show(current);
 dialog.addEventListener("pointerover", highlight);
+dialog.addEventListener("focusin", highlight);
 dialog.addEventListener("close", () => current && !dialog.open && history.back());
 addEventListener("keydown", press); // Not on the dialog, since the focused element may be replaced.

@@ -37,7 +37,9 @@ export const sizeOf = ({ width, height }) => `${width} × ${height}`;
 
 export function bytesOf(size) {
   const power = Math.floor(Math.log10(size || 1) / 3);
-  return size === null ? "" : `${Number((size / 1000 ** power).toPrecision(3))} ${UNITS[power]}`;
+  return size === null
+    ? ""
+    : `${Number((size / 1000 ** power).toPrecision(3))}\u00a0${UNITS[power]}`;
 }
 
 export const dateOf = (time) =>
