@@ -95,6 +95,8 @@ def test_show_more_keeps_the_list_and_the_focus_and_back_finds_the_place(visit, 
     page.route("**/api/images?*", lambda route: held.append(route), times=1)
     more.press("Enter")
     expect(page.get_by_role("button", name="Loading…")).to_be_focused()
+    while not held:
+        page.wait_for_timeout(10)
     held[0].abort()
     expect(page.locator(".more code")).to_have_text("retrieval serve")
     expect(cards).to_have_count(48)

@@ -63,7 +63,7 @@ def test_upload_drag_and_open_put_the_outline_on_a_turned_mirrored_match(page, a
     np.testing.assert_allclose(drawn_outline(card), expected, atol=5)
 
     card.click()
-    query, image = page.locator("#viewer figure").all()
+    query, image = (page.locator("#viewer figure").nth(side) for side in (0, 1))
     np.testing.assert_allclose(drawn_outline(image), expected, atol=5)
     np.testing.assert_allclose(drawn_outline(query, (1, 1)), shares, atol=0.01)
     triangles = [
@@ -344,3 +344,12 @@ def test_a_result_names_its_page_and_outlines_each_area_on_both_sides(
     result(page, "scan.tif").click()
     expect(page.locator("#viewer-title")).to_have_text("scan.tif (page 2)")
     expect(page.locator("#viewer figure .outline:not(.edge)")).to_have_count(4)
+
+
+def test_a_result_in_an_animation_names_its_moment(visit, serve, collection, album, tmp_path):
+    first, second = Image.fromarray(paint("meadow", 1)), Image.open(album.source)
+    first.save(tmp_path / "clip.webp", save_all=True, append_images=[second], duration=65_000)
+    collection.ingest(tmp_path / "clip.webp")
+    page = visit(serve(collection))
+    page.set_input_files("#file", album.query)
+    expect(result(page, "clip.webp")).to_contain_text("at 1:05")

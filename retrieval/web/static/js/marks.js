@@ -7,7 +7,7 @@ const MOST_REGIONS = 6;
 let veils = 0;
 
 /** Bright colours, each far from the ones just before it. */
-export const hue = (number) => `hsl(${(50 + number * 137.5) % 360} 100% 65%)`;
+export const hue = (number) => `hsl(${(190 + number * 137.5) % 360} 100% 65%)`;
 
 export const cornersOf = ([x, y, width, height]) => [
   [x, y],

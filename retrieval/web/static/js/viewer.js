@@ -32,7 +32,10 @@ export function openViewer(view) {
 export function followHistory() {
   current = views.find(({ key }) => key === place().opened) ?? null;
   if (!current) return dialog.close();
-  if (!dialog.open) dialog.showModal();
+  if (!dialog.open) {
+    for (const id of ["stage", "viewer-facts"]) byId(id).replaceChildren(); // Of the last opening.
+    dialog.showModal();
+  }
   show(current);
 }
 
