@@ -46,7 +46,9 @@ class Specimen:
     ) -> "Specimen":
         """The specimen of pixels that are in memory already."""
         if box is None:
-            facts = facts_of(source.data) if source and source.data else Facts()
+            # Pixels that were given as such have lost nothing to a file.
+            is_exact = source is None
+            facts = facts_of(source.data) if source and source.data else Facts(lossless=is_exact)
             return cls(picture.pixels, picture.width, picture.height, facts, source)
         step = np.divide((picture.width, picture.height), picture.pixels.shape[1::-1])
         start = np.floor(box[:2] / step).astype(int)

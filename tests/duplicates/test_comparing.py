@@ -117,3 +117,14 @@ def test_two_fields_that_share_only_dust_are_no_match():
     a, b = (((photo(seed, 640, 480) / 6 + 190) * shade).astype(np.uint8) for seed in (1, 2))
     found = retrieval.compare(a, b)
     assert found.status == "no_match" and "only dust" in found.message
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_faint_pictures_that_differ_are_not_the_same_as_arrays_or_as_files(tmp_path, as_file):
+    pair = [(sky() + photo(seed, 400, 300) / 24).astype(np.uint8) for seed in (1, 2)]
+    if as_file:
+        for number, pixels in enumerate(pair):
+            Image.fromarray(pixels).save(tmp_path / f"{number}.png")
+        pair = sorted(tmp_path.glob("*.png"))
+    assert retrieval.compare(*pair).evidence.relation == "variant"
+    assert retrieval.compare(pair[0], pair[0]).evidence.relation == "same"
