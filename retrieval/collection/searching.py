@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from retrieval.arguments import AnyPath, SearchKeywords, public, search_options
 from retrieval.collection.base import Base
-from retrieval.errors import RetrievalError
+from retrieval.errors import RetrievalError, UnreadablePicture
 from retrieval.results import Answer, Comparison, Evidence, Result
 from retrieval.settings import SearchOptions
 
@@ -151,6 +151,12 @@ def _sources(queries: Any, options: SearchOptions) -> Iterable[Any]:
         is_folder = isinstance(query, str | os.PathLike) and os.path.isdir(query)
         return pictures_in(query) if is_folder else [query]
 
+    def taken(query: Any) -> Any:
+        try:
+            return converted(query)
+        except UnreadablePicture as error:
+            return error
+
     given: Iterable[Any]
     if is_convertible(queries):
         given = [queries]
@@ -160,7 +166,7 @@ def _sources(queries: Any, options: SearchOptions) -> Iterable[Any]:
         given = queries if isinstance(queries, Iterable) else [queries]
     each = chain.from_iterable(map(expanded, given))
     # Where it can, this refuses an empty folder before the first answer.
-    sources = map(converted, list(each) if isinstance(given, Sized) else each)
+    sources = map(taken, list(each) if isinstance(given, Sized) else each)
     if method_named(options.method).symbolic:
         return each_scene(sources)
     return each_query(sources, options)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from retrieval.errors import RetrievalError
+from retrieval.errors import RetrievalError, UnreadablePicture
 from retrieval.features.extractors import extract, newest_compatible
 from retrieval.features.keypoints import Points, carried
 from retrieval.features.views import View
@@ -24,12 +24,15 @@ if TYPE_CHECKING:
 
     from retrieval.store.recipe import Recipe
 
-Source = str | os.PathLike[str] | bytes | np.ndarray | int | Scene | Inside
-"""A path, a file's bytes, an RGB array, a stored id, labelled objects or a picture in a file."""
+Source = str | os.PathLike[str] | bytes | np.ndarray | int | Scene | Inside | UnreadablePicture
+"""A path, a file's bytes, an RGB array, a stored id, labelled objects or a picture in a file.
+
+An error stands for a query that could not be made into one, and is answered in its turn.
+"""
 
 Shared = TypeVar("Shared")
 
-_SOURCES = (str, os.PathLike, bytes, np.ndarray, int, Scene, Inside)
+_SOURCES = (str, os.PathLike, bytes, np.ndarray, int, Scene, Inside, UnreadablePicture)
 _CONTEXT = 0.1  # of a box's size, kept around it so that points at its edge see their patches
 
 

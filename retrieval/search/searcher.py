@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from psycopg import Connection
 
-from retrieval.errors import BadQuery, RetrievalError
+from retrieval.errors import BadQuery, RetrievalError, UnreadablePicture
 from retrieval.indexes.query import (
     Query,
     Search,
@@ -127,6 +127,8 @@ def _query(source: Source, options: SearchOptions, connection: Connection, recip
     stored = image_by_id(connection, source) if isinstance(source, int) else None
     symbolic = method_named(options.method).symbolic
     try:
+        if isinstance(source, UnreadablePicture):
+            raise source
         if isinstance(source, int):
             if stored is None:
                 raise RetrievalError("the collection has no such image")

@@ -15,7 +15,7 @@ from retrieval.store.database import Database
 from retrieval.store.files.filters import Filter
 from retrieval.store.files.locations import readable
 from retrieval.store.files.rows import files_of
-from retrieval.store.images import sizes_of
+from retrieval.store.images import image_by_id, sizes_of
 from retrieval.store.recipe import load_recipe
 from retrieval.store.statements import statement
 from retrieval.text import is_storable
@@ -81,7 +81,8 @@ def images_after(database: Database, after: int, filter: Filter, order: str) -> 
 def image_with_files(database: Database, image_id: int) -> Image | None:
     with database.connection() as connection:
         load_recipe(connection)
-        return next(iter(_with_files(connection, [image_id], Filter())), None)
+        ids = [image_id] if image_by_id(connection, image_id) else []
+        return next(iter(_with_files(connection, ids, Filter())), None)
 
 
 def common_folder(database: Database, filter: Filter) -> Folder:

@@ -20,6 +20,8 @@ from retrieval.store.statements import statement
 if TYPE_CHECKING:
     from retrieval.pictures.sources.records import SourcePicture
 
+_LARGEST_ID = 2**31 - 1
+
 
 class Original(NamedTuple):
     """What it takes to read a stored image again. It needs no connection."""
@@ -44,7 +46,7 @@ class Original(NamedTuple):
 
 def originals_of(connection: Connection, image_ids: Iterable[int]) -> dict[int, Original]:
     """The originals of those images that are stored."""
-    ids = [int(image_id) for image_id in image_ids]
+    ids = [int(image_id) for image_id in image_ids if abs(image_id) <= _LARGEST_ID]
     rows = connection.execute(statement("queries/files/originals"), [ids], prepare=False)
     hashes, places = {}, defaultdict(list)
     for image_id, hash, location, position in rows:
