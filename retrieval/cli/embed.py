@@ -53,5 +53,5 @@ def embed(
     if backfill.lacking:
         note(
             f"{counted(backfill.lacking, 'image')} had no readable file; "
-            "the next ingest adds those whose files are back."
+            "the next ingest adds those whose files are back. Add any from memory again."
         )

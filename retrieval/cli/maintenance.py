@@ -186,7 +186,7 @@ def _add_index(pictures: "Collection", name: str, jobs: int | None) -> None:
     if backfill.lacking:
         note(
             f"{counted(backfill.lacking, 'image')} had no readable file; "
-            "the next ingest adds those whose files are back."
+            "the next ingest adds those whose files are back. Add any from memory again."
         )
 
 

@@ -16,7 +16,7 @@ from retrieval.errors import RetrievalError
 from retrieval.indexes.registry import default_indexes, index_named, indexes_of
 from retrieval.models.errors import ModelError
 from retrieval.store.database import Database
-from retrieval.store.images import StoredSource, image_ids, stored_sources
+from retrieval.store.images import StoredSource, any_has_a_file, image_ids, stored_sources
 from retrieval.store.indexes import incomplete_indexes, list_index, mark_complete, unlist_index
 from retrieval.store.recipe import Recipe, load_recipe, sole_writer
 from retrieval.store.upkeep import tidy
@@ -40,7 +40,7 @@ class Backfill:
     images: int = 0
     """Those that were added to it."""
     lacking: int = 0
-    """Those that it still lacks, because none of their files could be read."""
+    """Those that it still lacks, because they have no file that could be read."""
 
 
 def add_index(
@@ -160,8 +160,9 @@ def _backfill(connection: Connection, index: "Index", jobs: int, progress: Progr
             if progress:
                 progress(len(batch))
     with sole_writer(connection):
-        report.lacking = len(index.lacking(connection))
-        if not report.lacking:
+        report.lacking = len(lacking := index.lacking(connection))
+        # No later run could do more for a picture that was added from memory.
+        if not any_has_a_file(connection, lacking):
             mark_complete(connection, index.name)
     if report.images:
         tidy_indexes(connection)

@@ -1,6 +1,6 @@
 """From an image to its rows in each of a collection's indexes, and from those into the tables."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +15,7 @@ from retrieval.indexes.index import Index, Subject
 from retrieval.indexes.registry import indexes_of
 from retrieval.pictures.decoding import Picture
 from retrieval.settings import IndexSettings
-from retrieval.store.images import StoredSource
+from retrieval.store.images import StoredSource, lock_images
 from retrieval.store.recipe import Recipe
 
 
@@ -42,6 +42,20 @@ def write_descriptions(connection: Connection, images: Mapping[int, Description]
     """Store the rows of images, by id, that were described for the same indexes."""
     for index in next(iter(images.values())).rows if images else ():
         index.write(connection, {id: image.rows[index] for id, image in images.items()})
+
+
+def gaps(connection: Connection, recipe: Recipe, ids: Sequence[int]) -> dict[Index, list[int]]:
+    """The stored images that each index lacks, where only their pixels can make up for it."""
+    needing_pixels = (index for index in indexes_of(recipe) if not index.from_keypoints)
+    return {index: found for index in needing_pixels if (found := index.lacking(connection, ids))}
+
+
+def fill_gaps(connection: Connection, recipe: Recipe, images: Mapping[int, Description]) -> None:
+    """Store those rows of images, by id, that they were stored without."""
+    if images and gaps(connection, recipe, list(images)):
+        lock_images(connection, list(images))
+        for index, ids in gaps(connection, recipe, list(images)).items():
+            index.write(connection, {id: images[id].rows[index] for id in ids})
 
 
 def subject_of(picture: Picture) -> Subject:

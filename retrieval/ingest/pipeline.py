@@ -20,7 +20,7 @@ from psycopg.errors import DeadlockDetected
 
 from retrieval.errors import RetrievalError, UnreadablePicture, cause_of
 from retrieval.ingest.containers import Container, Problems
-from retrieval.ingest.describing import Description, describe, subject_of
+from retrieval.ingest.describing import Description, describe, gaps, subject_of
 from retrieval.ingest.named import Named
 from retrieval.ingest.planning import Task, Work
 from retrieval.ingest.writing import Entry, Outdated, write_batch
@@ -172,9 +172,10 @@ class Pipeline:
     def _described(
         self, hash: bytes, decoded: Callable[[int], Picture], recipe: Recipe
     ) -> Description | Problem | None:
-        """A picture's description, or None if that content is already stored."""
+        """A picture's description, or None if every index holds that content already."""
         with self._turn_at_look_up, self.database.connection() as connection:
-            if ids_of(connection, [hash]):
+            stored = ids_of(connection, [hash])
+            if stored and not gaps(connection, recipe, [stored[hash]]):
                 return None
         try:
             return describe(subject_of(decoded(recipe.settings.pixels)), recipe)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from psycopg import Connection
 
-from retrieval.ingest.describing import Description, write_descriptions
+from retrieval.ingest.describing import Description, fill_gaps, write_descriptions
 from retrieval.ingest.origins import Origins
 from retrieval.store.files.failures import Failure, put_failures
 from retrieval.store.files.former_files import add_former_files, lock_former_files
@@ -68,7 +68,7 @@ def write_batch(
         if not recipe.is_current(connection):
             raise Outdated
         add_roots(connection, roots)
-        new_ids = _write_images(connection, entries, images or {})
+        new_ids = _write_images(connection, recipe, entries, images or {})
         outcomes = _write_files(connection, entries, new_ids) if entries else Counter()
         _drop_emptied(connection, [failure.location for failure in failures if failure.is_empty])
         put_failures(connection, failures)
@@ -76,13 +76,19 @@ def write_batch(
 
 
 def _write_images(
-    connection: Connection, entries: Sequence[Entry], images: Mapping[bytes, Description]
+    connection: Connection,
+    recipe: Recipe,
+    entries: Sequence[Entry],
+    images: Mapping[bytes, Description],
 ) -> set[int]:
     described = {entry.hash: entry.description for entry in entries if entry.description}
     described.update(images)
     ids = add_images(connection, {hash: (d.width, d.height) for hash, d in described.items()})
     new = {ids[hash]: description for hash, description in described.items() if hash in ids}
     write_descriptions(connection, new)
+    if known := [hash for hash in described if hash not in ids]:
+        again = {id: described[hash] for hash, id in ids_of(connection, known).items()}
+        fill_gaps(connection, recipe, again)
     return set(new)
 
 

@@ -62,6 +62,18 @@ def images_without_files(connection: Connection) -> list[int]:
     return [image_id for (image_id,) in connection.execute(query, prepare=False)]
 
 
+def any_has_a_file(connection: Connection, image_ids: Sequence[int]) -> bool:
+    """Whether one of these images came from a file, and not only from memory."""
+    query = "SELECT FROM files WHERE image_id = ANY(%b::integer[]) AND size IS NOT NULL LIMIT 1"
+    return bool(connection.execute(query, [list(image_ids)], prepare=False).rowcount)
+
+
+def lock_images(connection: Connection, image_ids: Sequence[int]) -> None:
+    """Wait for other writers that add rows to these stored images."""
+    query = "SELECT FROM images WHERE id = ANY(%b::integer[]) ORDER BY id FOR NO KEY UPDATE"
+    connection.execute(query, [list(image_ids)], prepare=False)
+
+
 def delete_images(connection: Connection, image_ids: Sequence[int]) -> None:
     """Delete images that have no files, with all that was stored for them."""
     delete_rows(connection, index_tables(connection), image_ids)

@@ -262,3 +262,18 @@ def test_a_model_ranks_alone_and_is_evaluated(collection, dinov2, cli, tmp_path,
     arguments = "--model", "dinov2", "--method", "dinov2,similar", "--format", "jsonl"
     lines = cli("evaluate", tmp_path / "classes", *arguments)[1].splitlines()
     assert [json.loads(line)["map"] for line in lines] == [1, 1]
+
+
+def test_pictures_from_memory_get_their_vectors_when_added_again(collection, tmp_path, caplog):
+    collection.add_many({"a": pixels(1), "b": pixels(2), "c": jpeg(3)})
+    model = write_tiny_model(tmp_path / "model", "dinov2")
+    assert collection.embed("dinov2", folder=model).lacking == 3
+    caplog.clear()
+    collection.ingest(library(tmp_path / "photos", [4]))
+    collection.search(pixels(9), method="dinov2")
+    assert not caplog.records and collection.status().indexes["dinov2"]
+
+    collection.add("a", pixels(1))
+    collection.add_many({"b": pixels(2), "also b": pixels(2)})
+    collection.ingest(library(tmp_path / "photos", [3]))
+    assert set(vectors(collection)) == {"a", "b", "also b", "c", "3", "4"}
