@@ -41,7 +41,7 @@ class Reviewing(Base):
         from retrieval.duplicates.finding import find_duplicates
 
         scope = _scope(where, under, against, against_under, within)
-        return find_duplicates(self.database.existing(), scope, _folders(prefer), jobs, progress)
+        return find_duplicates(self._ready(), scope, _folders(prefer), jobs, progress)
 
     @public
     def unsearched(

@@ -41,7 +41,6 @@ from retrieval.store.pairs.searches import (
 )
 from retrieval.store.recipe import Recipe, load_recipe, shared_writer
 from retrieval.store.snapshots import snapshot
-from retrieval.store.upkeep import ensure_indexes
 from retrieval.workers import chunks, one_thread_per_call, ordered_map, worker_count
 
 _BATCH = 100  # searches to a transaction
@@ -70,7 +69,6 @@ def find_duplicates(
         recipe = load_recipe(connection)
         recipe.settings.require_verifiable()
         scope.require_files(connection)
-        ensure_indexes(connection)
         if not _enlist(connection, scope):
             return 0
         if not scope.within:

@@ -152,3 +152,8 @@ def test_an_upgrade_that_fails_changes_nothing(old):
         with pytest.raises(RetrievalError, match=r"nothing was changed.*additions"):
             old.status()
     assert revision_of(old) == "0001"
+
+
+def test_duplicates_as_the_first_command_has_the_vectors_that_pair_plain_pictures(old):
+    old.find_duplicates()
+    assert old.status().indexes["vlad"]
