@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from retrieval.store.admin.examples import example_sql
 from retrieval.store.statements import SQL
 from tests.libraries import rows
 
@@ -102,3 +103,9 @@ def test_the_pages_pandas_example(album, db, monkeypatch):
     [code] = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
     exec(code, variables := {})
     assert variables["table"].loc["test", "train"] == 3
+
+
+def test_the_list_of_examples_gives_each_ones_whole_question():
+    lines = example_sql().splitlines()
+    assert [line.split()[0] for line in lines] == EXAMPLES
+    assert all(line.endswith("?") for line in lines)

@@ -9,7 +9,7 @@ def example_sql(name: str | None = None) -> str:
     files = sorted((SQL / "examples").glob("*.sql"))
     texts = {file.stem: file.read_text(encoding="utf-8") for file in files}
     if name is None:
-        return "".join(f"{each:24}{text.splitlines()[0][3:]}\n" for each, text in texts.items())
+        return "".join(f"{each:24}{text[3 : text.index('?')]}?\n" for each, text in texts.items())
     if name not in texts:
         raise RetrievalError(f"there is no example {name!r}; choose one of {', '.join(texts)}")
     return texts[name]
