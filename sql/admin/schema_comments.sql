@@ -12,9 +12,11 @@ SELECT CASE relkind WHEN 'r' THEN 'Tables' ELSE 'Views' END,
              FROM pg_constraint
              WHERE conrelid = c.oid AND contype IN ('p', 'u', 'f', 'c')
              ORDER BY strpos('pufc', contype::text), conname)
-       || ARRAY(SELECT 'INDEX ' || split_part(pg_get_indexdef(indexrelid), 'USING btree ', 2)
+       || ARRAY(SELECT CASE WHEN indisunique THEN 'UNIQUE INDEX ' ELSE 'INDEX ' END
+                       || split_part(pg_get_indexdef(indexrelid), 'USING btree ', 2)
                 FROM pg_index
-                WHERE indrelid = c.oid AND NOT indisunique
+                WHERE indrelid = c.oid
+                  AND NOT EXISTS (SELECT FROM pg_constraint WHERE conindid = indexrelid)
                 ORDER BY 1)
 FROM pg_class AS c
 WHERE relkind IN ('r', 'v') AND relnamespace = quote_ident(current_schema())::regnamespace

@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import shutil
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from PIL import Image
 
 from retrieval import RetrievalError
 from retrieval.duplicates import ledger
+from retrieval.store.statements import statement
 from tests.libraries import rows
 from tests.reuse import name, pairs, pasted, photo, resized, save
 
@@ -144,3 +146,38 @@ def test_the_best_of_a_large_group_is_compared_with_every_copy(collection, tmp_p
     collection.find_duplicates(jobs=1)
     assert discarded(collection) == list(copies)
     assert {pairs(collection.duplicates())[copy, "original"] for copy in copies} == {"same"}
+
+
+def test_identical_files_with_very_long_names_can_be_dismissed(collection):
+    names = [np.random.default_rng(seed).bytes(1000).hex() for seed in (1, 2)]
+    collection.add_many(dict.fromkeys(names, ORIGINAL))
+    collection.find_duplicates()
+    for _ in range(2):
+        collection.dismiss(*names)
+    assert not list(collection.duplicates())
+    assert rows(collection, "SELECT count(*) FROM dismissals") == [(1,)]
+
+
+def test_sql_tells_links_from_copies_and_gives_positions(collection, tmp_path):
+    Image.fromarray(ORIGINAL).save(file := tmp_path / "a.png")
+    (tmp_path / "hard.png").hardlink_to(file)
+    (tmp_path / "soft.png").symlink_to(file)
+    shutil.copy2(file, tmp_path / "copy.png")
+    with zipfile.ZipFile(tmp_path / "both.zip", "w") as archive:
+        for member in "x.png", "y.png":
+            archive.write(file, member)
+    collection.ingest(tmp_path)
+    collection.find_duplicates()
+    query = "SELECT other_path, other_position ->> 'member', relation FROM reuses WHERE path = %s"
+    found = rows(collection, query, str(file))
+    assert sorted((member or Path(path).stem, relation) for path, member, relation in found) == [
+        ("copy", "identical"),
+        ("hard", "link"),
+        ("soft", "link"),
+        ("x.png", "identical"),
+        ("y.png", "identical"),
+    ]
+    within = "SELECT position ->> 'member' FROM reuses WHERE path = other_path ORDER BY 1"
+    assert rows(collection, within) == [("x.png",), ("y.png",)]
+    [(_, files, spare, _)] = rows(collection, statement("examples/identical_files"))
+    assert (files, spare) == (2, file.stat().st_size)

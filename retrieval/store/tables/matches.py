@@ -92,7 +92,15 @@ dismissals = sa.Table(
     column("location_a", LargeBinary, "For identical files, one of the two paths. Else empty."),
     column("location_b", LargeBinary, "The other path."),
     column("dismissed_at", TIME, "When the pair was dismissed.", default="now()"),
-    sa.PrimaryKeyConstraint("hash_a", "hash_b", "location_a", "location_b"),
+    # By digests, since two long paths do not fit into one entry of a B-tree.
+    sa.Index(
+        "dismissals_pair",
+        "hash_a",
+        "hash_b",
+        sa.text("sha256(location_a)"),
+        sa.text("sha256(location_b)"),
+        unique=True,
+    ),
     sa.CheckConstraint(
         "hash_a <= hash_b AND location_a <= location_b", name="dismissals_are_in_order"
     ),
