@@ -135,7 +135,7 @@ def _count_flat_colours(pixels: np.ndarray, colours: np.ndarray, counts: np.ndar
         below, beside, change = min(y + 1, height - 1), min(x + 1, width - 1), 0
         for channel in range(3):
             level = flat[found, channel] = np.int32(pixels[y, x, channel])
-            change = max(change, abs(level - np.int32(pixels[below, beside, channel])))
+            change = max(change, int(abs(level - np.int32(pixels[below, beside, channel]))))
         found += change <= 1
     for paper in range(len(counts)):
         # Votes go to a hash of the colour, so that the commonest is found without sorting.
@@ -161,7 +161,7 @@ def _count_flat_colours(pixels: np.ndarray, colours: np.ndarray, counts: np.ndar
 def _ink(page: np.ndarray, paper: np.ndarray) -> np.ndarray:
     """255 where the page is not this paper, and else 0."""
     lowest, highest = paper - LAYOUT.tolerance, paper + LAYOUT.tolerance
-    return ~cv2.inRange(page, lowest, highest)
+    return cv2.bitwise_not(cv2.inRange(page, lowest, highest))
 
 
 def _blocks(ink: np.ndarray) -> list[_Block]:
@@ -221,4 +221,4 @@ def _is_print(part: np.ndarray, paper: np.ndarray) -> bool:
     grey = cv2.cvtColor(part, cv2.COLOR_RGB2GRAY)
     shaded = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, square[:3, :3]) > 2
     body = cv2.dilate(cv2.erode(ink, square) * shaded, square)
-    return np.count_nonzero(body) < LAYOUT.min_body * max(np.count_nonzero(ink), 0.02 * ink.size)
+    return np.count_nonzero(body) < LAYOUT.min_body * max(cv2.countNonZero(ink), ink.size // 50)

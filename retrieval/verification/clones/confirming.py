@@ -31,8 +31,10 @@ class CloneOptions(NamedTuple):
     """The most times that the box around one is widened."""
     min_area: int = 100
     """One that agrees in fewer pixels is given up."""
-    min_bits: float = 35.0
+    min_bits: float = 26.0
     """A clone's agreement is worth this much. Things that only look alike seldom reach it."""
+    min_density: float = 0.03
+    """It is worth this much for each pixel, unlike the wide but loose likeness of bricks."""
     min_fill: float = 0.35
     """It agrees in this share of its hull, which two frames or two rows of print do not."""
     max_overlap: float = 0.05
@@ -135,13 +137,14 @@ def _grown(surface: Surface, proposal: Alignment, points: Points) -> Clone | Non
     if np.linalg.norm(mapped(similarity, hull) - hull, axis=1).min() < CLONES.min_shift:
         return None
     is_apart = _is_apart(hull, inside, similarity)
-    if is_apart and len(inside) < CLONES.min_fill * cv2.contourArea(hull):
+    worth, filled = float(bits[area > 0].sum()), CLONES.min_fill * cv2.contourArea(hull)
+    if is_apart and (len(inside) < filled or worth < CLONES.min_density * len(inside)):
         return None
     return Clone(
         proposal._replace(homography=similarity),
         hull,
         len(inside),
-        float(bits[area > 0].sum()),
+        worth,
         is_apart,
     )
 
