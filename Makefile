@@ -9,7 +9,7 @@ demo: .venv/installed
 	@echo "To have the retrieval command in this shell: . $(BIN)/activate"
 
 test: .venv/installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ import os
 import shutil
 import uuid
 
+import psycopg
 import pytest
 from psycopg import sql
 
@@ -21,7 +22,11 @@ def db(tmp_path_factory):
         return
     folder = tmp_path_factory.mktemp("database")
     try:
-        yield server.ensure_running(folder)
+        url = server.ensure_running(folder)
+        with psycopg.connect(url, autocommit=True) as connection:  # No test pulls the plug.
+            connection.execute("ALTER SYSTEM SET fsync = off")
+            connection.execute("SELECT pg_reload_conf()")
+        yield url
     finally:
         server.stop(folder)
         shutil.rmtree(folder)

@@ -31,7 +31,8 @@ def test_searching_and_comparing(album, album_collection):
         angle_tolerance=12,
         orientation_tolerance=24,
     )
-    assert [each.status for each in answers] == ["match", "match", "match", "error"]
+    # That box of the stored picture is sky, which the changelog says is no longer a match.
+    assert [each.status for each in answers] == ["match", "match", "too_little_detail", "error"]
     assert photos.search(pixels, method="regions").results[0].details
     assert next(photos.annotate([album.source], "scene")).label == "harbour"
     found = compare(str(album.query), str(album.source), region=(0, 0, 400, 280))

@@ -59,9 +59,11 @@ def test_standard_input_and_a_stored_id(search, monkeypatch):
     crop = io.BytesIO(Path("queries/a crop.jpg").read_bytes())
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(crop))
     status, out, _ = search("-", "--id", 1, "--region", "0,0,400,300", "--format", "jsonl")
-    outlines = [json.loads(line)["results"][0]["outline"] for line in out.splitlines()]
-    assert status == 0
-    assert [outline[2] for outline in outlines] == [pytest.approx([700, 500], abs=3), [400, 300]]
+    crop, stored = map(json.loads, out.splitlines())
+    assert status == 0 and crop["results"][0]["outline"][2] == pytest.approx([700, 500], abs=3)
+    assert (stored["query"], stored["status"]) == ("id 1", "too_little_detail")
+    out = search("--id", 1, "--region", "300,200,400,300", "--format", "jsonl")[1]
+    assert json.loads(out)["results"][0]["outline"][2] == [700, 500]
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ def test_finds_changed_scenes(gallery):
 
 
 def test_a_picture_of_one_colour_finds_that_colour(gallery):
-    assert "method='similar'" in gallery.search(canvas(GREEN)).message
+    assert "method='similar'" in gallery.search(canvas((120, 30, 200))).message
     assert names(gallery.search(canvas((40, 170, 60), 1, 1), method="regions"))[0] == "green"
 
 

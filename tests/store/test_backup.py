@@ -278,7 +278,8 @@ def test_a_restore_that_has_committed_does_not_fail(source, connection, file, mo
 def test_the_next_backup_clears_up_after_a_killed_one_but_not_a_running_one(source, db, tmp_path):
     script = (
         "import os, pathlib, sys\n"
-        "from retrieval.store.admin import backup, database\n"
+        "from retrieval.store import database\n"
+        "from retrieval.store.admin import backup\n"
         "def stall(connection, table, archive):\n"
         "    archive.writestr('rows', os.urandom(100_000))\n"
         "    print(flush=True), input()\n"
