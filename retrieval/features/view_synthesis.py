@@ -113,8 +113,7 @@ def synthesised_views(
     dense = replace(settings, keypoints=options.density * settings.keypoints, pixels=area)
     yield _view(pixels, to_query, dense, options.even_spread)
 
-    sides = sorted((width, height))
-    if width * height >= options.shot_pixels and sides[1] <= options.shot_aspect * sides[0]:
+    if _may_be_a_shot(pixels):
         yield _view(cv2.LUT(pixels, _HIGHLIGHTS), to_query, settings, spread / 2)
         for direction in np.arange(options.tilt_directions) * np.pi / options.tilt_directions:
             yield squeezed_view(pixels, to_query, settings, direction, options.tilt)
@@ -127,7 +126,8 @@ def small_views(
     options, spread = SYNTHESIS, extractor_of(settings).calibration.spread
     few = round(options.small_share * settings.keypoints)
     most, squeeze, shrink = options.squeezed_pixels, 1 / options.stretch, 1 / options.reduction
-    for factors, limit in ((squeeze, 1), most), ((1, squeeze), most), ((shrink, shrink), most / 2):
+    views = [((squeeze, 1), most), ((1, squeeze), most), ((shrink, shrink), most / 2)]
+    for factors, limit in views[_may_be_a_shot(pixels) :]:  # A shot has been squeezed across.
         small, to_pixels = _resized(pixels, factors, limit)
         as_it_is = replace(settings, keypoints=few, pixels=small[..., 0].size)
         view = _view(small, to_query @ to_pixels, as_it_is, spread)
@@ -149,6 +149,11 @@ def squeezed_view(
     squeezed = cv2.warpAffine(small, warp[:2], size, borderMode=cv2.BORDER_REPLICATE)
     spread = extractor_of(settings).calibration.spread
     return _view(squeezed, to_query @ to_pixels @ np.linalg.inv(warp), settings, spread)
+
+
+def _may_be_a_shot(pixels: np.ndarray) -> bool:
+    short, long = sorted(pixels.shape[:2])
+    return short * long >= SYNTHESIS.shot_pixels and long <= SYNTHESIS.shot_aspect * short
 
 
 def _view(

@@ -59,7 +59,7 @@ def run_passes(matcher: Matcher, candidates: CandidateSource, query: Query) -> N
         likeliest = candidates.gather(matcher.constellation.points, matcher.votes)
         _direct_pass(matcher, matcher.sighting, likeliest, candidates.depth)
         _panel_pass(matcher, candidates)
-        if not matcher.is_settled or matcher.query.is_page:
+        if not matcher.others or matcher.query.is_page:
             _negative_pass(matcher, candidates)
         if query.picture and not is_pattern(matcher.constellation.points):
             pixels, to_query = cut_out(query.picture, query.box)
