@@ -68,11 +68,14 @@ def better_copy(
     if not losers:
         tie = checked.same and first_facts.bits == second_facts.bits == 8
         tie = tie and first.width * first.height == second.width * second.height
+        tie = tie and not (first_facts.extra or second_facts.extra)
         return Choice(None, "neither is shown to hold more", tie)
     loser = losers.pop()
     # Eight-bit pixels cannot show whether further bits hold anything.
     if losers or facts[loser].bits > facts[1 - loser].bits:
         return Choice(None, "each has something that the other lacks")
+    if facts[loser].extra:
+        return Choice(None, f"the lesser picture comes with {facts[loser].extra}")
     return Choice(1 - loser, _described(losses))
 
 

@@ -1,6 +1,7 @@
 """What a picture's file says about its own quality, beside its pixels."""
 
 import io
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +23,9 @@ _UPRIGHT = {
 }
 _PNG_DEPTH = 24
 """The place of the bit depth in a PNG file."""
+_VIDEO = re.compile(b"ftyp(?:mp4[12]|isom|qt  )")
+"""The start of the clip that a phone appends to a motion photo."""
+_MP_ENTRIES, _PHOTOSHOP_LAYERS = 0xB002, 37724
 
 
 @dataclass(frozen=True)
@@ -43,10 +47,13 @@ class Facts:
     alpha: bool = False
     frames: int = 1
     truncated: bool = False
+    extra: str = ""
+    """What it holds that its pixels do not show, such as "a video"."""
 
 
 def facts_of(data: bytes) -> Facts:
     """The facts of a file that can be decoded. One that Pillow cannot open has the defaults."""
+    extra = "a Photoshop document" if data.startswith(b"8BPS") else ""
     try:
         image = open_picture(data)
         is_jpeg = image.format in ("JPEG", "MPO")
@@ -63,11 +70,28 @@ def facts_of(data: bytes) -> Facts:
             palette=image.mode in ("P", "PA", "1"),
             alpha=_has_alpha(image),
             # The further pictures of a camera's JPEG are previews and gain maps.
-            frames=1 if is_jpeg else getattr(image, "n_frames", 1),
+            frames=1 if is_jpeg else max(1, getattr(image, "n_frames", 1)),
             truncated=is_jpeg and _lacks_end(data),
+            extra=extra or _extra(image, data),
         )
     except Exception:  # Pillow raises a dozen types on files that it does not read.
-        return Facts()
+        return Facts(extra=extra)
+
+
+def _extra(image: Image.Image, data: bytes) -> str:
+    if _VIDEO.search(data):
+        return "a video"
+    if image.format == "TIFF" and _PHOTOSHOP_LAYERS in image.getexif():
+        return "layers"
+    # Such as the other half of a stereo pair, or a map of depth or of gain.
+    return "a further picture" if "mp" in image.info and not _only_previews(data) else ""
+
+
+def _only_previews(data: bytes) -> bool:
+    """Whether the further pictures that a JPEG lists are known to be smaller copies."""
+    listed = getattr(Image.open(io.BytesIO(data), formats=["JPEG"]), "mpinfo", None)
+    kinds = [entry["Attribute"]["MPType"] for entry in listed[_MP_ENTRIES][1:]] if listed else []
+    return bool(kinds) and all("Thumbnail" in kind for kind in kinds)
 
 
 def _exif(image: Image.Image, data: bytes) -> tuple[bool, str | None, int]:

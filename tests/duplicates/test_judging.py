@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import shutil
+import struct
 import zipfile
 from pathlib import Path
 
@@ -181,3 +182,22 @@ def test_sql_tells_links_from_copies_and_gives_positions(collection, tmp_path):
     assert rows(collection, within) == [("x.png",), ("y.png",)]
     [(_, files, spare, _)] = rows(collection, statement("examples/identical_files"))
     assert (files, spare) == (2, file.stat().st_size)
+
+
+def test_a_file_that_holds_more_than_its_pixels_is_spare_only_for_its_own_bytes(
+    collection, tmp_path
+):
+    (kept := tmp_path / "kept").mkdir()
+    for seed in range(5):
+        Image.fromarray(grainy(seed)).save(kept / f"{seed}.jpg", quality=95)
+    plain, stereo, layers, psd = (Image.fromarray(resized(grainy(n), 0.6)) for n in range(1, 5))
+    clip = b"\0\0\0\x18ftypmp42" + bytes(100)
+    (tmp_path / "motion.jpg").write_bytes((kept / "0.jpg").read_bytes() + clip)
+    plain.save(tmp_path / "plain.jpg")
+    stereo.save(tmp_path / "stereo.jpg", "MPO", save_all=True, append_images=[plain])
+    layers.save(tmp_path / "layers.tif", tiffinfo={37724: b"Adobe Photoshop Document Data Block"})
+    header = b"8BPS" + struct.pack(">H6xHIIHH14x", 1, 3, psd.height, psd.width, 8, 3)
+    (tmp_path / "work.psd").write_bytes(header + np.transpose(psd, (2, 0, 1)).tobytes())
+    shutil.copy(tmp_path / "work.psd", kept / "same bytes.psd")
+    assert len(judged(collection, tmp_path)) == 11
+    assert discarded(collection, prefer=kept) == ["plain", "work"]
