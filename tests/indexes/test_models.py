@@ -220,10 +220,10 @@ def test_text_is_ranked_by_cosine_with_filters_and_in_every_format(
     assert stems(collection.search_text("a red bus", where="kept=yes")) == ["2"]
 
 
-def test_text_says_what_it_lacks(collection, dinov2, cli, tmp_path):
+def test_text_says_what_it_lacks(collection, photos, dinov2, cli, tmp_path):
     status, _, message = cli("search", "--text", "a red bus")
     assert status == 2 and "`retrieval embed --model siglip`" in message
-    collection.add("without a file", pixels(9))
+    (photos / "0.jpg").unlink()
     assert (
         collection.embed("siglip", folder=write_tiny_model(tmp_path / "s", "siglip")).lacking == 1
     )
