@@ -115,13 +115,15 @@ class Reviewing(Base):
     @public
     def evidence(self, a_id: int, b_id: int) -> Evidence:
         """The stored evidence that one image appears in another. Raises NotFound without any."""
+        from retrieval.store.images import image_by_id
         from retrieval.store.pairs.matches import MatchKey, read_matches
         from retrieval.store.recipe import load_recipe
 
         key = MatchKey(a_id, b_id)
         with self._ready().connection() as connection:
             load_recipe(connection)
-            if match := read_matches(connection, [key]).get(key):
+            are_stored = image_by_id(connection, a_id) and image_by_id(connection, b_id)
+            if are_stored and (match := read_matches(connection, [key]).get(key)):
                 return match.evidence
         raise NotFound(f"ids {a_id} and {b_id} are not a pair on record")
 

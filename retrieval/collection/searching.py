@@ -72,7 +72,7 @@ class Searching(Base):
     ) -> Iterator["Annotation"]:
         """Suggest labels from look-alikes' values of `key`, or else their folders' names.
 
-        Here `method` defaults to `regions`, and `top` to `neighbours`.
+        Here `method` defaults to `similar`, and `top` to `neighbours`.
         """
         from retrieval.search.annotation import annotate
 

@@ -20,6 +20,8 @@ def test_an_id_of_any_size_is_only_unknown(one, id):
     for call in one.show, one.original, one.image, one.search, lambda id: one.remove(ids=[id]):
         with pytest.raises(RetrievalError, match="no such image"):
             call(id)
+    with pytest.raises(RetrievalError, match="not a pair"):
+        one.evidence(1, id)
     assert len(list(one.images(after=id))) == (id < 0)
 
 
