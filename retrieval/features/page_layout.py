@@ -221,4 +221,4 @@ def _is_print(part: np.ndarray, paper: np.ndarray) -> bool:
     grey = cv2.cvtColor(part, cv2.COLOR_RGB2GRAY)
     shaded = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, square[:3, :3]) > 2
     body = cv2.dilate(cv2.erode(ink, square) * shaded, square)
-    return np.count_nonzero(body) < LAYOUT.min_body * max(cv2.countNonZero(ink), ink.size // 50)
+    return cv2.countNonZero(body) < LAYOUT.min_body * max(cv2.countNonZero(ink), ink.size // 50)
