@@ -440,7 +440,7 @@ def test_what_an_interrupted_reindex_leaves_on_a_worker_goes_with_the_next(pair)
 def test_an_ingest_cut_short_is_vacuumed_by_the_next(pair, monkeypatch, tmp_path):
     spread, more = pair[1], library(tmp_path / "more", range(40))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(ingesting, "tidy", interrupt)
+        patch.setattr(ingesting, "tidy_indexes", interrupt)
         spread.ingest(more)
     with spread.connection() as connection:
         assert needs_tidying(connection)
