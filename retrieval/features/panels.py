@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from retrieval.features.descriptors import burstiness
 from retrieval.features.keypoints import UNIT, Points
 from retrieval.settings import IndexSettings
 
@@ -26,6 +27,8 @@ class PanelOptions(NamedTuple):
     """A panel with fewer clear points, such as a chart's bar, is left among the print."""
     clear_contrast: float = 1.5
     """The grey levels from which a point is clear."""
+    tiles: float = 5.0
+    """Panels are the tiles of one pattern if their typical point recurs in this many of them."""
     edge: float = 3.0
     """A point within this many sizes of a panel may be of its edge, and is no sign of print."""
 
@@ -63,7 +66,6 @@ def page_keypoints(
         rows["x"] = (left * UNIT + rows["x"].astype(int) * across) // width
         rows["y"] = (top * UNIT + rows["y"].astype(int) * down) // height
         rows["size"] = (rows["size"].astype(int) * max(across, down) / max(width, height)).clip(1)
-        rows["repeats"][0] = 0
         described.append(rows)
         is_print &= (x < left) | (x >= right) | (y < top) | (y >= bottom)
         margin = PANELS.edge * size
@@ -72,7 +74,20 @@ def page_keypoints(
         )
     if len(described) == 1 and is_clear.sum() < PANELS.min_points:
         return whole  # A picture with a border.
+    # Counted within one panel, the points of a tiled floor would each pass for rare.
+    if described and _are_tiles(described):
+        return whole
+    for rows in described:
+        rows["repeats"][0] = 0
     return np.concatenate([whole[is_print], *described])
+
+
+def _are_tiles(panels: list[np.ndarray]) -> bool:
+    """Whether panels repeat each other far more than each repeats itself."""
+    rows = np.concatenate(panels)
+    rows = rows[Points.unpack(rows, 1, 1).contrast >= PANELS.clear_contrast]
+    together = burstiness(np.ascontiguousarray(rows["descriptor"]))
+    return bool(np.median(together / rows["repeats"]) >= PANELS.tiles)
 
 
 def best_keypoints(keypoints: np.ndarray, settings: IndexSettings) -> np.ndarray:

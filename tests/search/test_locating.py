@@ -6,8 +6,12 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from retrieval import RetrievalError, compare
+from retrieval.features.extractors import extract
+from retrieval.features.page_layout import find_panels
+from retrieval.features.views import View
 from retrieval.indexes.triangles.matching import Matcher
 from retrieval.pictures.samples import paint, turned_crop
+from retrieval.settings import IndexSettings
 
 
 def reduced(pixels, width):
@@ -129,6 +133,13 @@ def test_an_absent_picture_has_candidates_but_no_match(pictures):
 def test_plain_and_repetitive_pictures_match_nothing(pictures, query):
     answer = pictures.search(query)
     assert answer.status in ("too_little_detail", "no_match") and not answer.results
+
+
+def test_a_tilted_board_is_one_pattern_and_not_a_page_of_panels():
+    turn = cv2.getRotationMatrix2D((350, 250), 6, 1.25)
+    board = cv2.GaussianBlur(cv2.warpAffine(checkerboard(40), turn, (700, 500)), (0, 0), 0.8)
+    assert len(find_panels(board)) > 10
+    assert not View.of(extract(board, IndexSettings()), 700, 500).is_page
 
 
 def test_a_blank_picture_is_found_only_by_the_very_same_pixels(pictures):
