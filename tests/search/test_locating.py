@@ -136,8 +136,8 @@ def test_plain_and_repetitive_pictures_match_nothing(pictures, query):
 
 
 def test_a_tilted_board_is_one_pattern_and_not_a_page_of_panels():
-    turn = cv2.getRotationMatrix2D((350, 250), 6, 1.25)
-    board = cv2.GaussianBlur(cv2.warpAffine(checkerboard(40), turn, (700, 500)), (0, 0), 0.8)
+    turn = cv2.getRotationMatrix2D((350, 250), 3, 1.25)
+    board = cv2.GaussianBlur(cv2.warpAffine(checkerboard(33), turn, (700, 500)), (0, 0), 0.8)
     assert len(find_panels(board)) > 10
     assert not View.of(extract(board, IndexSettings()), 700, 500).is_page
 
