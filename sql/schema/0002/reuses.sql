@@ -12,7 +12,12 @@ WITH pairs AS NOT MATERIALIZED (
 )
 SELECT ours.path,
        theirs.path AS other_path,
-       pairs.image_id, other_id, relation, sim, inliers, mirrored, rotation, scale,
+       pairs.image_id, other_id,
+       CASE WHEN relation = 'identical' AND ours.location <> theirs.location AND ours.inode <> 0
+                 AND (ours.inode, ours.size, ours.mtime_ns)
+                     = (theirs.inode, theirs.size, theirs.mtime_ns)
+            THEN 'link' ELSE relation END AS relation,
+       sim, inliers, mirrored, rotation, scale,
        query_coverage, image_coverage,
        ours.metadata,
        theirs.metadata AS other_metadata,
@@ -25,19 +30,31 @@ SELECT ours.path,
        agreement,
        judged.group_number,
        judged.best,
-       judged.verdict
+       judged.verdict,
+       ours.position,
+       theirs.position AS other_position
 FROM pairs
 JOIN files AS ours ON ours.image_id = pairs.image_id
-JOIN files AS theirs ON theirs.image_id = other_id AND theirs.location <> ours.location
-LEFT JOIN file_verdicts AS judged
-    ON judged.location = ours.location AND judged.image_id = ours.image_id
-WHERE NOT EXISTS (
+JOIN files AS theirs ON theirs.image_id = other_id
+LEFT JOIN LATERAL (
+    SELECT group_number, best, verdict FROM file_verdicts
+    WHERE location = ours.location AND image_id = ours.image_id
+    LIMIT 1  -- A file may hold one picture several times.
+) AS judged ON true
+WHERE (
+    theirs.location <> ours.location
+    -- Within one file, only an archive's members and a PDF's different images are paired.
+    OR ours.position -> 'member' <> theirs.position -> 'member'
+    OR pairs.image_id <> other_id AND ours.position ? 'image' AND theirs.position ? 'image'
+) AND NOT EXISTS (
     SELECT FROM dismissals JOIN images ON hash = hash_a
     WHERE id = pairs.image_id AND id = other_id
       AND location_a = least(ours.location, theirs.location)
       AND location_b = greatest(ours.location, theirs.location)
 );
 
+COMMENT ON COLUMN reuses.relation IS
+    'identical for the same bytes, link for two paths to one file, or else as in matches.';
 COMMENT ON COLUMN reuses.outline IS 'This picture''s corners in the other''s pixels.';
 COMMENT ON COLUMN reuses.changes IS 'Why a variant is not the same.';
 COMMENT ON COLUMN reuses.differences IS 'Where a variant differs, in the other''s pixels.';
@@ -46,3 +63,5 @@ COMMENT ON COLUMN reuses.agreement IS
 COMMENT ON COLUMN reuses.group_number IS 'This file''s group, as in file_verdicts.';
 COMMENT ON COLUMN reuses.best IS 'That group''s best file.';
 COMMENT ON COLUMN reuses.verdict IS 'On this file: best, spare, keep or link.';
+COMMENT ON COLUMN reuses.position IS 'Where the picture lies in the file, as in files.';
+COMMENT ON COLUMN reuses.other_position IS 'Where the other lies in its file.';
