@@ -97,13 +97,12 @@ def compact(connection: Connection) -> None:
 def needs_tidying(connection: Connection) -> bool:
     """Whether a run was cut short between its last write and its `tidy`."""
     # Not every page becomes all-visible: since version 16, COPY leaves some empty.
-    # images, which is vacuumed last, also speaks for signatures that lie on Citus workers, but
-    # gains a page only every hundred rows. region_keys shows a smaller ingest.
+    # The other tables also speak for signatures that lie on Citus workers.
     [(vacuumed,)] = connection.execute(
         "SELECT bool_and(relpages = pg_relation_size(oid) / current_setting('block_size')::integer"
         " AND relallvisible >= relpages / 2)"
         " FROM pg_class WHERE oid = ANY(%s::text[]::regclass[])",
-        [["signatures", "images", *({"region_keys"} & {*index_tables(connection)})]],
+        [["images", *index_tables(connection)]],
     )
     return not vacuumed or indexes_are_deferred(connection)
 

@@ -239,17 +239,64 @@ def test_nothing_that_depends_on_the_collection_is_dropped(
     connection.execute(f"DROP PUBLICATION IF EXISTS {other}")
 
 
+@pytest.mark.parametrize(
+    ("own", "named"),
+    [
+        ("CREATE TABLE notes (a int, b int)", "table notes"),
+        ("CREATE VIEW wide AS TABLE images", "view wide"),
+        ("CREATE MATERIALIZED VIEW kept AS TABLE images", "materialized view kept"),
+        ("CREATE FUNCTION one() RETURNS int RETURN 1", r"function one\(\)"),
+        ("CREATE TYPE mood AS ENUM ('sad')", "type mood"),
+        ("CREATE SEQUENCE tickets", "sequence tickets"),
+        ("CREATE INDEX by_width ON images (width)", "index by_width"),
+        ("ALTER TABLE files ADD rating int", "column rating of table files"),
+        ("ALTER TABLE images ADD CONSTRAINT c CHECK (width > 1)", "constraint c on table images"),
+        ("CREATE POLICY mine ON files USING (true)", "policy mine on table files"),
+        (
+            "CREATE TRIGGER t BEFORE UPDATE ON files FOR EACH ROW"
+            " EXECUTE FUNCTION suppress_redundant_updates_trigger()",
+            "trigger t on table files",
+        ),
+    ],
+)
+def test_nothing_that_a_user_made_in_the_schema_is_dropped(source, connection, file, own, named):
+    connection.execute(own)
+    with pytest.raises(RetrievalError, match=f"does not hold: {named}; move"):
+        restore(source, file, overwrite=True)
+
+
+def test_a_users_tables_and_columns_that_the_backup_holds_are_replaced(source, connection, file):
+    connection.execute(
+        "CREATE TABLE notes AS SELECT 1 AS n; ALTER TABLE files ADD rating int DEFAULT 5;"
+        "ALTER TABLE files ALTER rating DROP DEFAULT"
+    )
+    before = rows(source)
+    backup(source, file, overwrite=True)
+    connection.execute("DELETE FROM notes; UPDATE files SET rating = 0")
+    restore(source, file, overwrite=True)
+    assert rows(source) == before
+
+
+def test_a_type_that_the_database_lacks_is_named(source, connection, file, new_collection):
+    connection.execute("CREATE TYPE mood AS ENUM ('sad'); CREATE TABLE notes (felt mood)")
+    backup(source, file, overwrite=True)
+    with pytest.raises(RetrievalError, match="has the type mood, which this database lacks"):
+        restore(new_collection().database, file)
+
+
+@pytest.mark.parametrize("inside", [False, True])
 def test_nor_is_a_dependent_that_is_made_during_the_restore(
-    source, connection, file, new_collection, monkeypatch
+    source, connection, file, new_collection, monkeypatch, inside
 ):
     other, load = new_collection().database.name, restore_module._load
+    view = "late" if inside else f"{other}.late"
 
     def load_and_depend(*arguments):
-        connection.execute(f"CREATE SCHEMA {other}; CREATE VIEW {other}.v AS TABLE images")
+        connection.execute(f"CREATE SCHEMA {other}; CREATE VIEW {view} AS TABLE images")
         load(*arguments)
 
     monkeypatch.setattr(restore_module, "_load", load_and_depend)
-    with pytest.raises(RetrievalError, match=f"would drop {other}.v"):
+    with pytest.raises(RetrievalError, match=f"would drop .*{view}"):
         restore(source, file, overwrite=True)
 
 

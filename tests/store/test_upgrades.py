@@ -76,6 +76,11 @@ def test_a_backup_by_the_release_restores_whole(collection):
     assert_whole(collection)
 
 
+def test_a_collection_by_the_release_can_be_overwritten(old):
+    restore.restore(old.database, BACKUP, overwrite=True)
+    assert_answers_as_released(old)
+
+
 def test_a_collection_by_the_release_opens_whole(old):
     assert_whole(old)
 

@@ -4,6 +4,7 @@ import json
 import logging
 import uuid
 import zlib
+from collections.abc import Container
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
@@ -15,6 +16,7 @@ from retrieval.errors import RetrievalError, cause_of
 from retrieval.store import schema
 from retrieval.store.admin.backup import CHUNK_BYTES, FORMAT, MANIFEST, Manifest, Table, tables_of
 from retrieval.store.admin.roles import add_reader, readers
+from retrieval.store.citus.shards import ADDED_BY_DISTRIBUTING
 from retrieval.store.connections.session import no_time_limit
 from retrieval.store.database import Database
 from retrieval.store.statements import statement
@@ -65,37 +67,45 @@ def _read_manifest(archive: ZipFile, file: Path) -> Manifest:
 
 
 def _restore(database: Database, archive: ZipFile, manifest: Manifest, overwrite: bool) -> None:
+    name, replaced = database.name, None
     with database.engine.begin() as transaction:
         connection = schema.driver_connection(transaction)
-        schema.lock_name(connection, database.name)
+        schema.lock_name(connection, name)
         with schema.as_owner(connection):
-            kept_readers = readers(connection) if schema.revision(connection) else []
-            replaced = _make_way(connection, database.name, overwrite)
-            schema.migrate(transaction, database.name, manifest.revision)
+            kept_readers = []
+            if found := schema.revision(connection):
+                if not overwrite:
+                    raise RetrievalError(
+                        f"collection {schema.collection_name(connection)} exists; "
+                        "restore under another name with --collection, or add --overwrite"
+                    )
+                kept_readers = readers(connection)
+                _require_no_dependents(connection, name)
+                before = _contents(connection, name)
+                replaced = _make_way(connection, name)
+                with connection.transaction(force_rollback=True):
+                    schema.migrate(transaction, name, found)
+                    _add_what_no_migration_makes(connection, manifest)
+                    replaceable = _contents(connection, name)
+                _require_only(replaceable, before)
+            schema.migrate(transaction, name, manifest.revision)
             _load(connection, archive, manifest)
-            schema.migrate(transaction, database.name)
+            schema.migrate(transaction, name)
             _freeze_revision(connection)
             for role in kept_readers:
                 add_reader(connection, role)
         if replaced:
             # Again, since others have been using it during the load.
             _require_no_dependents(connection, replaced)
+            _require_only(replaceable, _contents(connection, replaced))
             schema.drop_schema(connection, replaced)
 
 
-def _make_way(connection: Connection, name: str, overwrite: bool) -> str | None:
-    """Rename an existing collection aside, and return its new name. Searches go on meanwhile.
+def _make_way(connection: Connection, name: str) -> str | None:
+    """Rename the collection aside, and return its new name. Searches go on meanwhile.
 
     A role that may not make schemas empties its own instead, and searches wait for the commit.
     """
-    if schema.revision(connection) is None:
-        return None
-    if not overwrite:
-        raise RetrievalError(
-            f"collection {schema.collection_name(connection)} exists; "
-            "restore under another name with --collection, or add --overwrite"
-        )
-    _require_no_dependents(connection, name)
     [(may_rename,)] = connection.execute(
         "SELECT has_database_privilege(current_database(), 'CREATE')"
     )
@@ -107,6 +117,23 @@ def _make_way(connection: Connection, name: str, overwrite: bool) -> str | None:
     rename = sql.SQL("ALTER SCHEMA {} RENAME TO {}")
     connection.execute(rename.format(sql.Identifier(name), sql.Identifier(aside)))
     return aside
+
+
+def _contents(connection: Connection, name: str) -> dict[str, str | None]:
+    """A schema's objects as PostgreSQL describes them, and for each column its table."""
+    with connection.transaction(force_rollback=True):
+        connection.execute(sql.SQL("SET LOCAL search_path = {}").format(sql.Identifier(name)))
+        names = {"names": list(ADDED_BY_DISTRIBUTING)}
+        return dict(connection.execute(statement("admin/schema_contents"), names).fetchall())
+
+
+def _require_only(replaceable: Container[str], contents: dict[str, str | None]) -> None:
+    lost = {each for each in contents if each not in replaceable}
+    if named := sorted(each for each in lost if contents[each] not in lost):
+        raise RetrievalError(
+            f"overwriting would drop what the backup does not hold: {', '.join(named)}; "
+            "move or drop that first, or restore under another name with --collection"
+        )
 
 
 def _require_no_dependents(connection: Connection, name: str) -> None:
@@ -125,9 +152,9 @@ def _load(connection: Connection, archive: ZipFile, manifest: Manifest) -> None:
     obstacles = connection.execute(statement("admin/schema_load_obstacles")).fetchall()
     for drop, _ in obstacles:
         connection.execute(drop)
+    for added in _add_what_no_migration_makes(connection, manifest):
+        log.warning("%s is restored without its keys, defaults and indexes", added)
     for table in manifest.tables:
-        if table.name not in migrated:
-            _create_added_table(connection, table)
         if _fill(connection, table, archive) != manifest.rows[table.name]:
             raise BadZipFile(f"rows of {table.name} are missing")
     for _, put_back in obstacles:
@@ -145,16 +172,32 @@ def _freeze_revision(connection: Connection) -> None:
         copy.write_row([schema.head()])
 
 
-def _create_added_table(connection: Connection, table: Table) -> None:
-    """A table of the user's own, which no migration makes."""
-    log.warning("table %r is restored without its keys, defaults and indexes", table.name)
-    columns = []
-    for name, written_type in zip(table.columns, table.types, strict=True):
-        # Only the server's own spelling of a type goes into the statement, never the file's.
-        [(type_name,)] = connection.execute("SELECT format_type(%s::regtype, -1)", [written_type])
-        columns.append(sql.SQL("{} {}").format(sql.Identifier(name), sql.SQL(type_name)))
-    create = sql.SQL("CREATE TABLE {} ({})")
-    connection.execute(create.format(sql.Identifier(table.name), sql.SQL(", ").join(columns)))
+def _add_what_no_migration_makes(connection: Connection, manifest: Manifest) -> list[str]:
+    """Make the user's own tables and columns that the backup holds, and name them."""
+    existing = {table.name: table.columns for table in tables_of(connection)}
+    added = []
+    for table in manifest.tables:
+        if table.name not in existing:
+            connection.execute(sql.SQL("CREATE TABLE {} ()").format(sql.Identifier(table.name)))
+            added.append(f"table {table.name!r}")
+        for column, written_type in zip(table.columns, table.types, strict=True):
+            if column not in existing.get(table.name, ()):
+                _add_column(connection, table.name, column, written_type)
+                if table.name in existing:
+                    added.append(f"column {column!r} of {table.name}")
+    return added
+
+
+def _add_column(connection: Connection, table: str, column: str, written_type: str) -> None:
+    # Only the server's own spelling of a type goes into the statement, never the file's.
+    [(type_name,)] = connection.execute("SELECT format_type(to_regtype(%s), -1)", [written_type])
+    if type_name is None:
+        raise RetrievalError(
+            f"the backup's column {column!r} of {table!r} has the type {written_type}, which this "
+            "database lacks; create that type or its extension first"
+        )
+    add = sql.SQL("ALTER TABLE {} ADD {} {}")
+    connection.execute(add.format(*map(sql.Identifier, (table, column)), sql.SQL(type_name)))
 
 
 def _fill(connection: Connection, table: Table, archive: ZipFile) -> int:

@@ -10,6 +10,8 @@ from psycopg import Connection
 from retrieval.store.statements import statement
 
 SHARDS_TABLE = "signature_shards"
+# The table and the functions that sql/citus/ makes, beyond those of the migrations.
+ADDED_BY_DISTRIBUTING = (SHARDS_TABLE, "look_up_shard", "signatures_of", "keys_of")
 
 # Citus is loaded as a server starts, so the answer holds for as long as a connection does.
 _has_citus: WeakKeyDictionary[Connection, bool] = WeakKeyDictionary()
