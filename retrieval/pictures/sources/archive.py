@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import re
+import stat
 import tarfile
 import zipfile
 from collections import Counter
@@ -91,7 +92,7 @@ def _zip_members(file: IO[bytes], budget: Budget) -> Iterator[Member]:
             budget.spend(expanded=entry.file_size)
 
         for entry in entries:
-            if not entry.filename.endswith("/"):
+            if not (entry.filename.endswith("/") or stat.S_ISLNK(entry.external_attr >> 16)):
                 opener = partial(_open_zip_member, archive, entry)
                 yield Member(_zip_name(entry), entry.file_size, opener, partial(admit, entry))
 
@@ -144,6 +145,9 @@ def _tar_members(file: IO[bytes], header: bytes, budget: Budget) -> Iterator[Mem
                 opener = cast(Callable[[], IO[bytes]], partial(archive.extractfile, entry))
                 yield Member(entry.name, entry.size, opener)
             stream.allow(_MOST_HEADER_BYTES)
+        # tarfile takes a damaged or missing header for the end, which is truly a block of zeros.
+        if stream.last_block != bytes(tarfile.BLOCKSIZE):
+            raise Refused(Cause.DAMAGED, "damaged: the rest of the tar archive cannot be read")
 
 
 class _Metered:
@@ -153,7 +157,7 @@ class _Metered:
     """
 
     def __init__(self, file: IO[bytes], allowance: int, part: str) -> None:
-        self.file, self.part = file, part
+        self.file, self.part, self.last_block = file, part, b""
         self.seek, self.tell, self.seekable = file.seek, file.tell, file.seekable
         self.allow(allowance)
 
@@ -164,4 +168,6 @@ class _Metered:
         self.used += max(0, size)
         if self.allowance:
             check_count(self.used / 2**20, self.allowance >> 20, f"MB in its {self.part}")
-        return self.file.read(size)
+        data = self.file.read(size)
+        self.last_block = data[: tarfile.BLOCKSIZE]
+        return data

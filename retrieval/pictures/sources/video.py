@@ -144,8 +144,8 @@ class _Video:
         if not streams:
             raise Refused(Cause.UNSUPPORTED, "its video codec is not read")
         self.container = container
-        self.stream = stream = max(streams, key=lambda each: each.width * each.height)
-        limits.check_count(stream.width * stream.height, limits.VIDEO_PIXEL_LIMIT, "pixels a frame")
+        self.stream = stream = max(streams, key=_frame_pixels)
+        limits.check_count(_frame_pixels(stream), limits.VIDEO_PIXEL_LIMIT, "pixels a frame")
         _check_length((container.duration or 0) / av.time_base)
 
         stream.codec_context.options = dict(_DECODER_OPTIONS)
@@ -209,9 +209,24 @@ class _Video:
     ) -> SourcePicture:
         width = max(1, round(frame.width * self.pixel_aspect))
         turns = round(frame.rotation / 90) % 4
-        decoder = partial(_decode, frame, width, turns)
-        hash = _hash(frame, f"{frame.format.name} {width} {frame.height} {turns}\n")
+        is_flipped = _is_flipped(frame)
+        decoder = partial(_decode, frame, width, turns, is_flipped)
+        hash = _hash(
+            frame, f"{frame.format.name} {width} {frame.height} {turns + 4 * is_flipped}\n"
+        )
         return SourcePicture(Position(seconds=seconds), hash, decoder, span=span)
+
+
+def _frame_pixels(stream: av.VideoStream) -> int:
+    return stream.codec_context.width * stream.codec_context.height
+
+
+def _is_flipped(frame: av.VideoFrame) -> bool:
+    """Whether the display matrix mirrors. PyAV's `rotation` tells only where it takes the rows."""
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return False
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    return a * d < b * c
 
 
 def _check_length(seconds: float) -> None:
@@ -231,13 +246,15 @@ def _hash(frame: av.VideoFrame, shape: str) -> bytes:
     return digest.digest()
 
 
-def _decode(frame: av.VideoFrame, width: int, turns: int, pixels: int | None = None) -> Picture:
+def _decode(
+    frame: av.VideoFrame, width: int, turns: int, is_flipped: bool, pixels: int | None = None
+) -> Picture:
     """The frame with square pixels, turned anticlockwise as a player turns it."""
     height = frame.height
     factor = max(1, math.isqrt(width * height // pixels)) if pixels else 1
     size = math.ceil(width / factor), math.ceil(height / factor)
     # Converted and reduced in one pass: Pillow would copy the full frame several times.
     rgb = VideoReformatter().reformat(frame, *size, "rgb24").to_ndarray()
-    upright = np.ascontiguousarray(np.rot90(rgb, turns))
+    upright = np.ascontiguousarray(np.rot90(rgb[::-1] if is_flipped else rgb, turns))
     upright.flags.writeable = False
     return Picture(upright, *((height, width) if turns % 2 else (width, height)))

@@ -77,6 +77,23 @@ def test_an_unreadable_archive_is_named(name, data, cause):
     assert (pictures, problem.cause) == ([], cause)
 
 
+@pytest.mark.parametrize("kept", [0, 100, None])
+def test_a_tar_that_is_cut_or_damaged_at_a_header_is_named(kept):
+    data = tar_of({"a.jpg": A, "b.png": B})
+    header = data.index(b"b.png")
+    pictures, [problem] = read(
+        data.replace(b"b.png", b"c.png") if kept is None else data[: header + kept]
+    )
+    assert (places(pictures), problem.cause) == (["a.jpg"], Cause.DAMAGED)
+
+
+def test_a_link_in_a_zip_is_no_picture():
+    link = zipfile.ZipInfo("link.jpg")
+    link.external_attr = 0o120777 << 16
+    pictures, problems = read(zip_of({"a.jpg": A, link: b"a.jpg"}))
+    assert (places(pictures), problems) == (["a.jpg"], [])
+
+
 @pytest.mark.parametrize("compression", ["", "gz"])
 def test_a_truncated_tar_keeps_its_whole_members(compression):
     data = tar_of({"a.jpg": A, "b.bmp": saved(photo(2, (400, 300)), "BMP")}, compression)

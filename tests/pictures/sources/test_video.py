@@ -1,7 +1,7 @@
 from fractions import Fraction
 
 import pytest
-from PIL import Image, ImageFilter
+from PIL import Image, ImageFilter, ImageOps
 
 from retrieval.pictures.sources.records import Cause
 from tests.documents import photo, read, shows, video_of
@@ -53,6 +53,15 @@ def test_the_sharpest_frame_is_kept():
     blurred = SHOTS[0].filter(ImageFilter.GaussianBlur(2.5))
     [picture], _ = read(video_of([blurred] * 8 + [SHOTS[0]] * 8 + [blurred] * 8))
     assert shows(picture, SHOTS[0], tolerance=8) and picture.position.seconds > 0.3
+
+
+@pytest.mark.parametrize("degrees", [0, 90])
+def test_a_mirrored_video_is_shown_as_a_player_shows_it(degrees):
+    def prepare(stream):
+        stream.set_display_rotation(degrees, hflip=True)
+
+    [picture], _ = read(video_of([SHOTS[0]] * 3, prepare=prepare))
+    assert shows(picture, ImageOps.mirror(SHOTS[0].rotate(degrees, expand=True)), tolerance=8)
 
 
 def test_rotation_and_pixel_aspect_are_respected():
