@@ -101,7 +101,11 @@ def _check_against_the_hubs_name(snapshot: Path) -> None:
 
 
 def _damaged_download(snapshot: Path) -> DamagedModel:
-    return DamagedModel(f"the download in {snapshot.parents[1]} is damaged; delete that folder")
+    # The hub's client may keep the weights in a store that all repositories share, and would
+    # link to them again.
+    folder, weights = snapshot.parents[1].resolve(), (snapshot / WEIGHTS).resolve()
+    shared = "" if weights.is_relative_to(folder) else f" and {weights}"
+    return DamagedModel(f"the download in {folder} is damaged; delete that folder{shared}")
 
 
 def _digest(model: Model, folder: Path) -> str:

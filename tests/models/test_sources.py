@@ -8,7 +8,15 @@ from threading import Thread
 import pytest
 from huggingface_hub import constants
 
-from retrieval.models import MODELS, DamagedModel, Embedder, HubUnavailable, ModelError, load
+from retrieval.models import (
+    MODELS,
+    DamagedModel,
+    Embedder,
+    HubUnavailable,
+    ModelError,
+    load,
+    sources,
+)
 
 COMMIT = MODELS["dinov2"].revision
 
@@ -79,6 +87,12 @@ def test_a_damaged_download_names_the_folder_to_delete(revision, hub):
     hub.spoils = True
     with pytest.raises(DamagedModel, match="models--facebook--dinov2-small is damaged; delete"):
         load("dinov2", revision=revision).prepare()
+
+
+def test_damaged_weights_in_the_hubs_shared_store_are_named_too(tmp_path):
+    (snapshot := tmp_path / "models--a--b/snapshots/c").mkdir(parents=True)
+    (snapshot / "model.safetensors").symlink_to(tmp_path / "blobs/ab")
+    assert str(sources._damaged_download(snapshot)).endswith(f"and {tmp_path / 'blobs/ab'}")
 
 
 def test_being_offline_gets_one_line(hub, monkeypatch, capfd):
