@@ -72,5 +72,7 @@ class Shortlist:
         hits = self._hits[first:end]
         if avoiding is not None:
             hits = hits[~np.isin([hits[corner] for corner in CORNERS], avoiding).any(axis=0)]
-        hits = hits[: VOTING.most_seeds]
+        # Ties must not fall by where the rows lie in the table, which a restore can change.
+        order = np.lexsort([hits[name] for name in (*CORNERS, "probe", "distance")])
+        hits = hits.take(order[: VOTING.most_seeds])
         return seeds_of(self._probes.signatures.take(hits["probe"]), hits)

@@ -40,6 +40,12 @@ def test_votes_are_those_of_a_plain_count(found):
     assert shortlist.down_to(shortlist.votes[4]).ids == shortlist.ids[:5]
 
 
+def test_seeds_do_not_depend_on_the_order_of_the_hits(found):
+    hits, probes = found
+    forwards, backwards = (Shortlist(each, probes).seeds(3) for each in (hits, hits[::-1]))
+    assert forwards.tolist() == backwards.tolist()
+
+
 def test_seeds_are_an_images_hits_from_the_closest_less_those_avoided(found):
     hits, probes = found
     distances = {
