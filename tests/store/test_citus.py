@@ -3,40 +3,53 @@
 Most of these need RETRIEVAL_TEST_CITUS_URL: a superuser on a coordinator with two or more workers.
 """
 
+import io
 import os
 import re
+import shutil
 import subprocess
 import sys
+import tarfile
 import time
 import uuid
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from itertools import compress
+from pathlib import Path
 
 import numpy as np
 import psycopg
 import pytest
+from PIL import Image
 from psycopg import sql
 
 from retrieval import Collection
 from retrieval.errors import RetrievalError
 from retrieval.indexes.triangles.reading import look_up
+from retrieval.indexes.vectors import models
 from retrieval.ingest import ingesting
 from retrieval.search.methods import METHODS
-from retrieval.store.admin.backup import backup
+from retrieval.store.admin.backup import backup, tables_of
 from retrieval.store.admin.restore import restore
 from retrieval.store.admin.roles import grant_reading, revoke_reading
 from retrieval.store.citus import distribution
+from retrieval.store.citus.shards import is_distributed
 from retrieval.store.snapshots import snapshot
 from retrieval.store.statements import SQL, statement
 from retrieval.store.upkeep import compact, needs_tidying
 from retrieval.triangles.signatures import SIGNATURE
 from retrieval.triangles.similarity import Tolerances
+from tests.documents import saved, zip_of
 from tests.libraries import contents, jpeg, library, rows, until_done_or_waiting
-from tests.reuse import photo, resized, save
+from tests.pages import PANEL, figure
+from tests.reuse import pairs, pasted, photo, resized, save
+from tests.store.test_upgrades import BACKUP, assert_answers_as_released, assert_whole
+from tests.tiny_models import write_tiny_model
 
 URL = os.environ.get("RETRIEVAL_TEST_CITUS_URL")
 COLUMNS = ", ".join(SIGNATURE.names)
+RELEASE_0_1_0 = "6ecaff8"
 
 
 @contextmanager
@@ -219,6 +232,159 @@ def test_an_analysts_query_answers_the_same(twins, name):
     # Rows and polygons come in no promised order.
     single, spread = (sorted(re.split("[\n<]", printed(each))) for each in twins)
     assert spread == single
+
+
+@pytest.fixture(scope="module")
+def mixed(tmp_path_factory):
+    """Files with several pictures, figures that share a panel, a retouched copy and a clone."""
+    folder, original = tmp_path_factory.mktemp("mixed"), photo(1)
+    panels = [photo(seed, *PANEL) for seed in range(10, 15)]
+    save(folder / "early", original=original, first=figure(*panels[:3]))
+    pages = [Image.fromarray(photo(seed)) for seed in (2, 3)]
+    (folder / "early/scan.tif").write_bytes(saved(pages, "TIFF"))
+    save(
+        folder / "late",
+        small=resized(original, 0.8),
+        retouched=pasted(photo(5)[:40, :40], original, 120, 90),
+        second=figure(*panels[2:]),
+        cloned=pasted(photo(6)[20:110, 20:120], photo(6), 160, 100),
+    )
+    (folder / "late/slides.zip").write_bytes(
+        zip_of({"a.png": saved(pages[1], "PNG"), "b.jpg": jpeg(7)})
+    )
+    shutil.copy(folder / "early/original.jpg", folder / "late/copy.jpg")
+    (folder / "late/broken.jpg").write_bytes(b"not a picture")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def full_twins(mixed, new_collection, tmp_path_factory):
+    """Like `twins`, with `mixed` and two models: one from before distributing, one from after."""
+    weights = tmp_path_factory.mktemp("weights")
+    tiny = {name: write_tiny_model(weights / name, name) for name in ("dinov2", "siglip")}
+    with on_the_cluster() as spread, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RETRIEVAL_CACHE", str(weights / "cache"))
+        models._embedder.cache_clear()
+        both = new_collection(), spread
+        for collection in both:
+            collection.ingest(mixed / "early")
+            collection.embed("dinov2", folder=tiny["dinov2"])
+        spread.distribute()
+        for collection in both:
+            collection.ingest(mixed / "late")
+            collection.embed("siglip", folder=tiny["siglip"])
+            collection.find_duplicates(within=True, jobs=1)
+            collection.find_duplicates(jobs=1)
+            collection.dismiss(mixed / "early/first.jpg", mixed / "late/second.jpg")
+        yield both
+
+
+def every_row(collection):
+    """The rows of each table and of the views on pairs, without times and random numbers."""
+    with collection.connection() as connection:
+        names = [table.name for table in tables_of(connection)]
+        found = {}
+        for name in *names, "reuses", "file_verdicts", "audits":
+            cursor = connection.execute(sql.SQL("TABLE {}").format(sql.Identifier(name)))
+            kept = [
+                each.type_display != "timestamptz" and each.name != "volume"
+                for each in cursor.description
+            ]
+            found[name] = Counter(repr([*compress(row, kept)]) for row in cursor)
+    return found
+
+
+def every_answer(collection, mixed):
+    queries = [mixed / "early/scan.tif", mixed / "late/retouched.jpg", photo(12, *PANEL), photo(9)]
+    found = [
+        *collection.search_many(queries, candidates=True),
+        *collection.search_many(queries, method="similar"),
+        collection.search(photo(1), method="similar", region=(10, 10, 120, 120)),
+        collection.search_text("a red bus"),
+        collection.search_text("a red bus", under=mixed / "late"),
+    ]
+    assert all(answer.results for answer in found)
+    return [answer.to_dict() for answer in found]
+
+
+def test_every_table_holds_the_same(full_twins):
+    single, spread = map(every_row, full_twins)
+    filled = "image_vectors vector_spaces verdicts matches dismissals failures audits".split()
+    assert all(single[name] for name in filled) and spread == single
+    kinds = rows(full_twins[1], "SELECT DISTINCT name FROM image_vectors ORDER BY 1")
+    assert kinds == [("dinov2",), ("siglip",), ("vlad",)]
+
+
+def test_models_words_and_pictures_in_files_answer_the_same(full_twins, mixed):
+    single, spread = (every_answer(each, mixed) for each in full_twins)
+    assert spread == single
+    assert {result["position"].get("member") for result in spread[1]["results"][:2]} == {
+        None,
+        "a.png",
+    }
+
+
+def test_verdicts_areas_and_clones_are_the_same(full_twins):
+    for options in {}, {"within": True}, {"dismissed": True}:
+        single, spread = ([g.to_dict() for g in each.duplicates(**options)] for each in full_twins)
+        assert single and spread == single
+    spread = full_twins[1]
+    listed = pairs([*spread.duplicates(), *spread.duplicates(dismissed=True)])
+    found = {frozenset(pair): kind for pair, kind in listed.items()}
+    assert found[frozenset(["original", "retouched"])] == "variant"
+    assert found[frozenset(["first", "second"])] == "shared_part"
+    assert rows(spread, "SELECT min(jsonb_array_length(areas)) FROM matches") == [(1,)]
+    assert [Path(file.path).stem for file in spread.discards(spread.duplicates())] == ["copy"]
+
+
+def test_vectors_survive_backup_restore_and_distribute(full_twins, spread, mixed, tmp_path):
+    single, source = full_twins
+    source.backup(tmp_path / "backup")
+    spread.restore(tmp_path / "backup")
+    spread.distribute()
+    assert every_row(spread) == every_row(single)
+    assert every_answer(spread, mixed) == every_answer(single, mixed)
+
+
+def test_an_index_is_dropped_and_added_again(pair):
+    single, spread = pair
+    for name in "regions", "vlad":
+        spread.drop_index(name)
+        spread.add_index(name)
+    assert stored(spread) == stored(single)
+    assert answers(spread) == answers(single)
+
+
+@pytest.fixture
+def distributed_by_0_1_0(spread, tmp_path):
+    """The release's own code, from the repository's history, restores and distributes an album."""
+    source = subprocess.run(["git", "archive", RELEASE_0_1_0], cwd=SQL.parent, capture_output=True)
+    if source.returncode:
+        pytest.skip("this checkout lacks the commit of release 0.1.0")
+    with tarfile.open(fileobj=io.BytesIO(source.stdout)) as archive:
+        archive.extractall(tmp_path / "release", filter="data")
+    for arguments in ["restore", BACKUP], ["distribute"]:
+        place = ["--db", URL, "--collection", spread.name]
+        command = [sys.executable, "-m", "retrieval", "db", *arguments, *place]
+        subprocess.run(command, cwd=tmp_path / "release", check=True)
+    with spread.database.connect() as connection:
+        assert connection.execute("TABLE retrieval_version").fetchall() == [("0001",)]
+        assert is_distributed(connection)
+    return spread
+
+
+def test_what_0_1_0_distributed_is_upgraded_and_searched(distributed_by_0_1_0):
+    spread = distributed_by_0_1_0
+    assert_whole(spread)
+    assert rows(spread, "SELECT * FROM images_sharing_triangles(1)")
+    spread.find_duplicates()
+    spread.distribute()
+    assert_answers_as_released(spread)
+
+
+def test_what_0_1_0_distributed_can_be_overwritten(distributed_by_0_1_0):
+    distributed_by_0_1_0.restore(BACKUP, overwrite=True)
+    assert_whole(distributed_by_0_1_0)
 
 
 def test_removing_pruning_and_replacing(pair, folder, tmp_path):
