@@ -8,6 +8,7 @@ import sys
 import traceback
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Annotated
 
 import typer
 
@@ -24,7 +25,7 @@ from retrieval.cli import (
     serve,
     show,
 )
-from retrieval.cli.output import ERROR, MessageHandler, note
+from retrieval.cli.output import ERROR, MessageHandler, note, print_line
 from retrieval.cli.passwords import withhold_url
 from retrieval.errors import RetrievalError, cause_of, naming_flags
 
@@ -39,6 +40,23 @@ app = typer.Typer(
 for module in ingest, search, duplicates, embed, maintenance, regions, evaluate, show, serve, demo:
     module.register(app)
 app.add_typer(db.app, name="db")
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print_line(f"retrieval {version('retrieval')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    pass
 
 
 @naming_flags()
