@@ -19,6 +19,7 @@ from retrieval.store.recipe import Recipe
 from retrieval.triangles.indexing import Constellation
 from retrieval.verification.alignment import Alignment
 from retrieval.verification.clones.confirming import confirmed_clones, dense_points
+from retrieval.verification.clones.pairs import like_pairs
 from retrieval.verification.clones.proposals import proposals
 from retrieval.verification.pages import located
 from retrieval.verification.verdicts import VERIFICATION, Verdict, evidence_of, judge
@@ -28,6 +29,7 @@ _MOST_BY_LABELS = 0.7  # of a clone's pairs, in both places; more is a scale bar
 
 # Without pixels:
 _ATTEMPTS = 12  # proposals that are judged
+_ALIKE = 0.86  # the least cosine of a pair
 _COPIED = 0.96  # the median cosine; things that only look alike stay below it
 _EXACT = 0.98  # from which half the usual strength is proof enough
 
@@ -78,7 +80,8 @@ def _by_points(view: View, recipe: Recipe) -> Iterator[_Found]:
     burstiness, panel = (view.points.burstiness - 1).clip(1), np.zeros_like(view.points.panel)
     view = view._replace(points=view.points._replace(burstiness=burstiness, panel=panel))
     calibration = extractor_of(recipe.settings).calibration
-    for alignment in islice(proposals(view.points), _ATTEMPTS):
+    pairs = like_pairs(view.points)
+    for alignment in islice(proposals(view.points, pairs.take(pairs.cosines > _ALIKE)), _ATTEMPTS):
         ours, theirs = view.places[alignment.query_rows], view.places[alignment.image_rows]
         likeness = np.median(alignment.cosines)
         needed = VERIFICATION.threshold / (2 if likeness >= _EXACT else 1)

@@ -63,6 +63,23 @@ def test_a_small_clone_in_a_smooth_area_is_found(collection, tmp_path):
     assert np.allclose(places, [(40, 30, 84, 74), (250, 110, 294, 154)], atol=8)
 
 
+@pytest.mark.parametrize("patch", [PATCH[30:54, 40:64], PATCH[30:54, 63:39:-1]])
+def test_a_compressed_clone_of_24_pixels_is_found(collection, tmp_path, patch):
+    Image.fromarray(pasted(patch, HOST, 251, 133)).save(tmp_path / "tiny.jpg", quality=85)
+    collection.ingest(tmp_path / "tiny.jpg")
+    collection.find_duplicates(within=True)
+    [[area]] = [group.pairs[0].evidence.areas for group in collection.duplicates(within=True)]
+    places = sorted([bounds(area.query_outline), bounds(area.outline)])
+    assert np.allclose(places, [(70, 50, 94, 74), (251, 133, 275, 157)], atol=7)
+
+
+def test_a_lightened_clone_is_found(collection, tmp_path):
+    lighter = np.minimum(PATCH, 247) + 8
+    collection.ingest(save(tmp_path / "figures", forged=pasted(lighter, HOST, 220, 130)))
+    collection.find_duplicates(within=True)
+    assert members(collection.duplicates(within=True)) == [["forged"]]
+
+
 def test_a_figure_s_print_is_no_clone_but_its_panels_may_be(collection, tmp_path):
     clean, forged = (figure(faint(1), faint(2), faint(last)) for last in (3, 1))
     charts = np.hstack([chart(), chart()])

@@ -11,8 +11,10 @@ from retrieval.features.extractors import extract
 from retrieval.features.keypoints import Points
 from retrieval.settings import IndexSettings
 from retrieval.verification.alignment import Alignment
+from retrieval.verification.clones.pairs import like_pairs
 from retrieval.verification.clones.proposals import proposals
-from retrieval.verification.clones.surface import Surface
+from retrieval.verification.clones.screening import screened
+from retrieval.verification.clones.surface import Agreement, Surface
 from retrieval.verification.pose import among, mapped
 
 
@@ -21,22 +23,28 @@ class CloneOptions(NamedTuple):
 
     pixels: int = 500_000
     """A smaller picture is enlarged towards this area, at most twofold, to find finer points."""
-    keypoints: int = 5000
+    keypoints: int = 12_000
     """The most points, which is nearly all that a small picture has."""
-    faint_gain: float = 4.0
-    """Faint detail is strengthened by this before points are found, so that a sky has some."""
-    attempts: int = 24
+    detail: float = 2.0
+    """Points are found in what a blur of this sigma takes away, brought to one contrast."""
+    faintest: float = 0.05
+    """The energy of detail, in squared grey levels, below which it is strengthened no further."""
+    spread: float = 2.0
+    """How strongly the areas that have many points are held back."""
+    attempts: int = 32
     """The most proposals that the pixels are asked about."""
     growths: int = 4
     """The most times that the box around one is widened."""
-    min_area: int = 100
+    min_area: int = 50
     """One that agrees in fewer pixels is given up."""
-    min_bits: float = 26.0
-    """A clone's agreement is worth this much. Things that only look alike seldom reach it."""
-    min_density: float = 0.03
-    """It is worth this much for each pixel, unlike the wide but loose likeness of bricks."""
-    min_fill: float = 0.35
-    """It agrees in this share of its hull, which two frames or two rows of print do not."""
+    min_strength: float = 3.5
+    """A clone's strength in a picture of `usual_pixels`. Look-alikes seldom reach it."""
+    usual_pixels: int = 100_000
+    """A larger picture has more look-alikes, so the bar rises with the cube root of its area."""
+    tint: float = 0.7
+    """Two things are lit differently, and a copy is not: so many levels halve the strength."""
+    most_tint: float = 3.0
+    """More than this costs no more, so that a clear clone is found though it was lightened."""
     max_overlap: float = 0.05
     """An area with more of itself in its counterpart is a pattern, or symmetrical."""
     min_shift: float = 3.0
@@ -54,40 +62,40 @@ class Clone(NamedTuple):
     alignment: Alignment
     hull: np.ndarray
     """(n, 2): around the area that the alignment takes to its counterpart."""
-    area: int
-    """The pixels in it that agree."""
-    bits: float
+    density: float
+    """The bits of each pixel that agrees."""
+    strength: float
     is_apart: bool
 
 
 def dense_points(pixels: np.ndarray, settings: IndexSettings) -> Points:
     """Far more keypoints of an RGB picture than are stored, in its smooth areas too."""
     height, width = pixels.shape[:2]
-    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    # A median keeps to its side of a pasted edge, so a clone's new surroundings matter less.
-    detail = grey - cv2.blur(cv2.medianBlur(grey, 17).astype(np.float32), (3, 3))
-    # Linear where it is faint, and logarithmic where it is strong.
-    boosted = 128 + 24 * np.arcsinh(detail * (CLONES.faint_gain / 24))
+    grey = cv2.cvtColor(pixels.astype(np.float32), cv2.COLOR_RGB2GRAY)
+    detail = grey - cv2.GaussianBlur(grey, (0, 0), CLONES.detail)
+    # So that the grain of a sky gets as many points as a street does.
+    energy = cv2.GaussianBlur(detail * detail, (0, 0), CLONES.detail)
+    boosted = 128 + 40 * detail / np.sqrt(energy + CLONES.faintest)
     zoom = np.clip((CLONES.pixels / grey.size) ** 0.5, 1, 2)
     boosted = cv2.resize(boosted, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
     picture = cv2.cvtColor(np.rint(boosted).clip(0, 255).astype(np.uint8), cv2.COLOR_GRAY2RGB)
     dense = replace(settings, pixels=boosted.size, keypoints=CLONES.keypoints)
-    return Points.unpack(extract(picture, dense, spread=1.0), width, height)
+    return Points.unpack(extract(picture, dense, CLONES.spread), width, height)
 
 
 def confirmed_clones(pixels: np.ndarray, points: Points) -> list[Clone]:
     """The clones among these points of an RGB picture, the strongest first."""
     surface, places = Surface(pixels), points.frames[:, :2]
-    is_print = surface.is_print[tuple(places.astype(int).T[::-1])] > 0
-    (rows,) = np.nonzero(~is_print)
+    at = tuple(places.astype(int).T[::-1])
+    pairs, is_print = like_pairs(points, surface.shade[at]), surface.is_print[at] > 0
+    pairs = pairs.take(~(is_print[pairs.ours] & is_print[pairs.theirs]))
+    every = proposals(points, screened(pairs, points.frames[:, 2], surface.levels))
+    needed = CLONES.min_strength * (surface.levels.size / CLONES.usual_pixels) ** (1 / 3)
     is_explained, found = np.zeros(len(places), bool), []
-    every = (
-        each._replace(query_rows=rows[each.query_rows], image_rows=rows[each.image_rows])
-        for each in islice(proposals(points.take(rows)), 4 * CLONES.attempts)
-    )
-    new = (each for each in every if not _lies_in(each, is_explained))
+    new = (each for each in islice(every, 4 * CLONES.attempts) if not _lies_in(each, is_explained))
     for proposal in islice(new, CLONES.attempts):
-        if (clone := _grown(surface, proposal, points)) and clone.bits >= CLONES.min_bits:
+        clone = _grown(surface, proposal, points)
+        if clone and (clone.strength >= needed or not clone.is_apart):
             found.append(clone)
             if clone.is_apart:
                 there = mapped(clone.alignment.homography, clone.hull)
@@ -98,12 +106,12 @@ def confirmed_clones(pixels: np.ndarray, points: Points) -> list[Clone]:
         for clone in found
         if clone.is_apart and not any(_is_part_of(clone, pattern, places) for pattern in patterns)
     ]
-    return sorted(clones, key=lambda clone: -clone.bits)
+    return sorted(clones, key=lambda clone: -clone.strength)
 
 
 def _is_part_of(clone: Clone, pattern: Clone, places: np.ndarray) -> bool:
     """A grille also fits itself further off than its own length, but no better than close by."""
-    is_no_better = clone.bits / clone.area < CLONES.over_pattern * pattern.bits / pattern.area
+    is_no_better = clone.density < CLONES.over_pattern * pattern.density
     there = mapped(pattern.alignment.homography, pattern.hull)
     return is_no_better and _lies_in(
         clone.alignment, among(np.vstack([pattern.hull, there]), places)
@@ -117,12 +125,13 @@ def _lies_in(alignment: Alignment, marked: np.ndarray) -> bool:
 def _grown(surface: Surface, proposal: Alignment, points: Points) -> Clone | None:
     """The area around a proposal's points in which the picture agrees with itself."""
     frames = points.frames[proposal.query_rows]
-    places, margin = frames[:, :2], max(4 * frames[0, 2], 14)
+    places, margin = frames[:, :2], max(3 * frames[0, 2], 7)
     box = surface.box(places.min(axis=0) - margin, places.max(axis=0) + margin)
     similarity = surface.refined(proposal.homography, box)
+    box = surface.box(box[:2] - margin, box[2:] + margin)
     for left in range(CLONES.growths, 0, -1):
-        agrees, bits = surface.agreement(similarity, box)
-        area = _joined_to(places - box[:2], agrees)
+        agreement = surface.agreement(similarity, box)
+        area = _joined_to(places - box[:2], agreement.agrees)
         if np.count_nonzero(area) < CLONES.min_area:
             return None
         corner, size = np.reshape(cv2.boundingRect(area), (2, 2))
@@ -136,17 +145,21 @@ def _grown(surface: Surface, proposal: Alignment, points: Points) -> Clone | Non
     hull = cv2.convexHull(inside)[:, 0]
     if np.linalg.norm(mapped(similarity, hull) - hull, axis=1).min() < CLONES.min_shift:
         return None
-    is_apart = _is_apart(hull, inside, similarity)
-    worth, filled = float(bits[area > 0].sum()), CLONES.min_fill * cv2.contourArea(hull)
-    if is_apart and (len(inside) < filled or worth < CLONES.min_density * len(inside)):
-        return None
     return Clone(
         proposal._replace(homography=similarity),
         hull,
-        len(inside),
-        worth,
-        is_apart,
+        float(agreement.bits[area > 0].mean()),
+        _strength(agreement, area > 0, hull - box[:2]),
+        _is_apart(hull, inside, similarity),
     )
+
+
+def _strength(agreement: Agreement, area: np.ndarray, hull: np.ndarray) -> float:
+    """An area's bits, less what sets look-alikes apart: a loose likeness, holes and other light."""
+    spanned = cv2.fillConvexPoly(np.zeros(area.shape, np.uint8), hull.astype(np.int32), 1)
+    fill = agreement.allows[spanned > 0].mean()
+    tint = min(abs(agreement.tint[area].mean(axis=0)).max(), CLONES.most_tint)
+    return float(agreement.bits[area].sum() / area.sum() ** 0.25 * fill / (1 + tint / CLONES.tint))
 
 
 def _joined_to(seeds: np.ndarray, mask: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A picture laid on itself by a similarity: where the two agree, and the similarity that fits best.
 
-A clone agrees in its fine detail, in every direction. Two windows of one house agree only in their
+A clone agrees in its gradients, in every direction. Two windows of one house agree only in their
 outlines, and a straight edge agrees with itself anywhere, so neither is worth much. Print is a
 clone by nature, and is left out.
 """
@@ -10,20 +10,24 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from retrieval.verification.clones.pairs import PAIRS
+
 
 class SurfaceOptions(NamedTuple):
     """What agreement is. Lengths are in pixels, and energies in squared grey levels."""
 
-    window: int = 9
-    """The side of the squares in which the two places are compared."""
-    noise: float = 0.006
-    """The energy of detail that rounding leaves, which is no evidence."""
-    max_residual: float = 0.2
-    """A square agrees if the energy of the difference is below this share of the detail's."""
-    max_shade: float = 14.0
-    """Its mean colour may differ by this many levels."""
-    gain: float = 12.0
+    window: int = 5
+    """The side of the squares that are compared. Those across a clone's edge are lost to it."""
+    noise: float = 0.005
+    """The energy of gradients that rounding leaves, which is no evidence."""
+    max_residual: float = 0.3
+    """A square agrees if the energy of the difference is below this share of the gradients'."""
+    flat: float = 0.03
+    """Up to this much more does not disagree, so that a blank part is no hole in a clone."""
+    gain: float = 4.0
     """It is worth something once its weakest gradients' energy, times this, is the residual's."""
+    fit_window: int = 9
+    """The side of the squares whose agreement gives a pixel its say in refining."""
     steps: int = 5
     """The most Gauss-Newton steps that refine a similarity."""
     print_range: int = 70
@@ -35,6 +39,19 @@ class SurfaceOptions(NamedTuple):
 SURFACE = SurfaceOptions()
 
 
+class Agreement(NamedTuple):
+    """Planes over a box."""
+
+    agrees: np.ndarray
+    """1 where the detail is the same."""
+    allows: np.ndarray
+    """1 there, and where both places are blank."""
+    bits: np.ndarray
+    """Each pixel's share of what its square is worth."""
+    tint: np.ndarray
+    """How much lighter the box is than its counterpart, in each channel."""
+
+
 class Surface:
     """An RGB picture, in the forms in which its parts are compared.
 
@@ -42,29 +59,32 @@ class Surface:
     """
 
     def __init__(self, pixels: np.ndarray) -> None:
-        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-        levels = grey.astype(np.float32)
-        self.detail = cv2.GaussianBlur(levels, (0, 0), 0.8) - cv2.GaussianBlur(levels, (0, 0), 2.5)
-        self.shade, self.is_print = _mean(pixels), _print_mask(grey)
+        colours = pixels.astype(np.float32)
+        grey = cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY)
+        self.levels = cv2.GaussianBlur(grey, (0, 0), 0.8)
+        self.detail = self.levels - cv2.GaussianBlur(grey, (0, 0), 2.0)
+        self.shade = cv2.blur(colours, (3, 3))
+        self.is_print = _print_mask(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
 
     def box(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         """The part of the picture between two corners."""
         size = np.array(self.detail.shape[::-1])
         return np.append(low.clip(0, size - 1), high.clip(1, size)).astype(int)
 
-    def agreement(self, similarity: np.ndarray, box: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each pixel of a box: 1 if its square agrees, and its share of that square's bits."""
-        ours, theirs = _both(self.detail, similarity, box)
-        residual = _mean((ours - theirs) ** 2) + SURFACE.noise
-        agrees = residual < SURFACE.max_residual * _mean(ours * ours + theirs * theirs)
-        shade = cv2.absdiff(*_both(self.shade, similarity, box))
-        agrees &= cv2.inRange(shade, (0, 0, 0), (SURFACE.max_shade,) * 3) > 0
-        agrees &= np.minimum(*_both(self.is_print, similarity, box)) == 0
+    def agreement(self, similarity: np.ndarray, box: np.ndarray) -> Agreement:
+        """How a box compares with what the similarity lays on it."""
+        ours, theirs = _both(self.levels, similarity, box)
+        residual = _mean(sum(each**2 for each in _gradients(ours - theirs))) + SURFACE.noise
         dx, dy = _gradients((ours + theirs) / 2)
         xx, xy, yy = _mean(dx * dx), _mean(dx * dy), _mean(dy * dy)
+        excess = residual - SURFACE.max_residual * (xx + yy)
+        tint = np.subtract(*_both(self.shade, similarity, box, cv2.INTER_LINEAR))
+        allows = cv2.inRange(abs(tint), (0, 0, 0), (PAIRS.max_shade,) * 3) & (excess < SURFACE.flat)
+        allows = cv2.morphologyEx(allows, cv2.MORPH_OPEN, np.ones((3, 3)))
         weakest = (xx + yy) / 2 - np.sqrt(((xx - yy) / 2) ** 2 + xy * xy)
-        bits = np.log2(np.maximum(SURFACE.gain * weakest / residual, 1))
-        return agrees.view(np.uint8), bits / SURFACE.window**2
+        bits = np.log2(np.maximum(SURFACE.gain * weakest / residual, 1)) / SURFACE.window**2
+        bits *= np.minimum(*_both(self.is_print, similarity, box, cv2.INTER_NEAREST)) == 0
+        return Agreement(allows & (excess < 0), allows, bits, tint)
 
     def refined(self, similarity: np.ndarray, box: np.ndarray) -> np.ndarray:
         """The nearby similarity under which a box agrees best. What cannot agree has little say."""
@@ -75,8 +95,8 @@ class Surface:
         for _ in range(SURFACE.steps):
             ours, theirs = _both(self.detail, similarity, box)
             error, mean = ours - theirs, (ours + theirs) / 2
-            residual = _mean(error * error)[some] + SURFACE.noise
-            share = residual / (_mean(mean * mean)[some] + SURFACE.noise)
+            residual = _mean(error * error, SURFACE.fit_window)[some] + SURFACE.noise
+            share = residual / (_mean(mean * mean, SURFACE.fit_window)[some] + SURFACE.noise)
             dx, dy = (gradient[some] for gradient in _gradients(mean))
             slopes = np.array([dx * x + dy * y, dy * x - dx * y, dx, dy]).reshape(4, -1)
             weighted = slopes / (residual * (1 + 4 * share**2)).ravel()
@@ -91,19 +111,18 @@ class Surface:
 
 
 def _both(
-    plane: np.ndarray, similarity: np.ndarray, box: np.ndarray
+    plane: np.ndarray, similarity: np.ndarray, box: np.ndarray, sampling: int = cv2.INTER_CUBIC
 ) -> tuple[np.ndarray, np.ndarray]:
     """A box of a plane, and what the similarity lays on it."""
     left, top, right, bottom = box.tolist()
     warp = similarity[:2].copy()
     warp[:, 2] += warp[:, :2] @ (left + 0.5, top + 0.5) - 0.5
-    sampling = cv2.INTER_NEAREST if plane.dtype == np.uint8 else cv2.INTER_CUBIC
     size, flags = (right - left, bottom - top), cv2.WARP_INVERSE_MAP | sampling
     return plane[top:bottom, left:right], cv2.warpAffine(plane, warp, size, flags=flags)
 
 
-def _mean(plane: np.ndarray) -> np.ndarray:
-    return cv2.blur(plane, (SURFACE.window, SURFACE.window))
+def _mean(plane: np.ndarray, side: int = SURFACE.window) -> np.ndarray:
+    return cv2.blur(plane, (side, side))
 
 
 def _gradients(plane: np.ndarray) -> list[np.ndarray]:
