@@ -5,15 +5,16 @@ from functools import partial
 from itertools import islice
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response, UploadFile
+from fastapi import APIRouter, Form, Query, Response, UploadFile
 
 from retrieval.errors import RetrievalError, UnreadablePicture
 from retrieval.pictures.decoding import Picture, decode
 from retrieval.pictures.drawing import preview
-from retrieval.pictures.sources.inside import sole_picture
+from retrieval.pictures.sources.inside import first_picture
 from retrieval.web import shapes
 from retrieval.web.parameters import MAX_ID, Id, Served, Under, Where
 from retrieval.web.replies import Json, add_states
+from retrieval.web.uploads import POSITION_HELP, name_of, uploaded_at
 
 router = APIRouter()
 
@@ -85,12 +86,16 @@ def stored_preview(collection: Served, id: Id, side: Side = _PREVIEW_SIDE) -> Re
 
 
 @router.post("/preview", response_class=Response, responses=_JPEG)
-def uploaded_preview(image: UploadFile) -> Response:
-    """The same for an upload, which is not kept."""
+def uploaded_preview(
+    image: UploadFile, position: Annotated[str | None, Form(description=POSITION_HELP)] = None
+) -> Response:
+    """The same for an upload, which is not kept. Of several pictures, by default the first."""
     try:
-        return _preview(sole_picture(image.file.read()).decode, _PREVIEW_SIDE)
+        if position is None:
+            return _preview(first_picture(image.file.read()).decode, _PREVIEW_SIDE)
+        return _preview(uploaded_at(image, position).picture().decode, _PREVIEW_SIDE)
     except UnreadablePicture as error:
-        raise RetrievalError(f"{image.filename}: {error}") from error
+        raise RetrievalError(f"{name_of(image)}: {error}") from error
 
 
 def _preview(decoded: Callable[[int], Picture], side: int) -> Response:

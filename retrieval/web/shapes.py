@@ -85,6 +85,7 @@ Result = _shape(
     path=str,
     match=bool,
     regions=_optional(list[RegionPair], "From the method `regions`."),
+    query_position=_optional(retrieval.Position, "Which of an upload's pictures found it."),
 )
 Answer = _shape(
     retrieval.Answer,
@@ -92,6 +93,13 @@ Answer = _shape(
     closest=_optional(list[Result], "After a miss: unverified pictures that stand out."),
     source=None,
     region=None,
+)
+FileAnswer = create_model(
+    "FileAnswer",
+    __base__=Answer,
+    __doc__="An answer. For a file of several pictures, it has the best of all their results.",
+    answers=_optional(list[Answer], "Of a file with several pictures, the answer for each."),
+    next=_optional(int, "The `after` that goes on with the file's pictures, if there are more."),
 )
 Comparison = _shape(
     retrieval.Comparison, Evidence, match=bool, evidence=None, sources=None, region=None

@@ -21,7 +21,7 @@ export function previewOf(source, side) {
 
 async function load(source, side) {
   const response = await (source instanceof File
-    ? post("preview", { image: source })
+    ? post("preview", { image: source, position: source.position })
     : request(`images/${encodeURIComponent(source)}/preview?side=${side}`));
   return {
     blob: await response.blob(),

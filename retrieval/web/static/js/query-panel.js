@@ -30,6 +30,7 @@ export function showPanel(route, source) {
   byId("find").hidden = Boolean(source);
   byId("query").hidden = byId("method").hidden = !source;
   byId("whole").hidden = !route.region;
+  byId("every").hidden = !route.position;
   const hasFailed = byId("query-picture").querySelector(".absent");
   if (source && (source !== shown || hasFailed)) showQuery(source);
   shown = source;
@@ -57,12 +58,24 @@ function showQuery(source) {
 
 async function showName(source, chosen) {
   byId("query-name").textContent = visible(source.name ?? `id ${source}`);
-  if (source instanceof File) return;
+  if (source instanceof File) {
+    if (source.position) byId("query-name").textContent = nameOfPart(source);
+    return;
+  }
   const image = await get(`images/${encodeURIComponent(source)}`).catch(() => null);
   if (!image || source !== shown) return;
   const file = image.files.find(({ path }) => path.toWellFormed() === chosen) ?? image.files[0];
   const name = namer(image.files.map(({ path }) => path))(file.path);
   byId("query-name").textContent = placeOf(name, file.position);
+}
+
+/** The position comes from the URL, so it may be anything. The search says what is wrong. */
+function nameOfPart({ name, position }) {
+  try {
+    return placeOf(visible(name), JSON.parse(position));
+  } catch {
+    return visible(name);
+  }
 }
 
 /** A finger scrolls the page, unless a box was asked for. */
@@ -92,6 +105,7 @@ async function searchFor(file) {
 byId("drop-zone").onclick = byId("change").onclick = pickFile;
 byId("draw").onclick = () => allowTouch(byId("draw").ariaPressed !== "true");
 byId("whole").onclick = () => change({ region: null });
+byId("every").onclick = () => change({ position: null, region: null });
 byId("clear").onclick = () => change(NO_QUERY);
 byId("method").onchange = (event) => change({ method: event.target.value });
 

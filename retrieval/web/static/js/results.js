@@ -11,6 +11,7 @@ import { SMALL } from "./previews.js";
 import { boxOf } from "./query-panel.js";
 import { RELATIONS, UNVERIFIED } from "./relations.js";
 import { change } from "./route.js";
+import { partsShown } from "./several.js";
 import { suggest } from "./subset-field.js";
 import { offerViews, openViewer } from "./viewer.js";
 import { clock, counted, nameOf, placeOf, support, visible } from "./wording.js";
@@ -21,16 +22,20 @@ const MOST_TOP = 1536;
 /** `source` is the query's id or File, or null in a search by words. */
 export async function search(route, source, signal) {
   const { text, region, method, where, under } = route;
+  const position = source?.position;
   const query = source && { source, box: boxOf(region) };
   const given = source
-    ? { [source instanceof File ? "image" : "id"]: source, region, method }
+    ? { [source instanceof File ? "image" : "id"]: source, position, region, method }
     : { text };
   const views = [];
   const title = html("span");
 
-  async function load(top) {
-    const fields = { ...given, where, under, top, points: true };
-    const answer = await (await post("search", fields, signal)).json();
+  async function ask(more) {
+    const fields = { ...given, where, under, points: true, ...more };
+    return (await post("search", fields, signal)).json();
+  }
+
+  function pageOf(answer, top) {
     const seen = new Set(views.map(({ result }) => result.id));
     const items = answer.results.filter(({ id }) => !seen.has(id)).map((result) => tile(result));
     const next = answer.results.length === top && top < MOST_TOP ? 4 * top : null;
@@ -39,8 +44,8 @@ export async function search(route, source, signal) {
     return { ...answer, items, next };
   }
 
-  function tile(result, caveat) {
-    const view = viewOf(query, result);
+  function tile(result, caveat, by = query) {
+    const view = viewOf(by, result);
     const badge =
       String(result.id) === source ? "The query" : (RELATIONS[result.relation]?.badge ?? caveat);
     const frame = picture(result.id, SMALL, { marks: (size) => sharedAreas(result, 1, size) });
@@ -50,16 +55,24 @@ export async function search(route, source, signal) {
     return card(frame, { ...result, badge, notes }, () => openViewer(view));
   }
 
-  const first = await load(FIRST_TOP);
+  const load = async (top) => pageOf(await ask({ top }), top);
+  const answer = await ask({ top: FIRST_TOP });
+  if (answer.answers) {
+    const more = (after) => ask({ top: FIRST_TOP, after });
+    const { title, pages } = await partsShown(source, answer, more, tile);
+    offerViews(views);
+    if (!(await hasImages(route, signal))) return [nothingToSearch(route)];
+    return [title, ...pages.elements];
+  }
+  const first = pageOf(answer, FIRST_TOP);
   const pages = await Pages.restored(html("div", { class: "grid" }), first, load);
   const closest = first.closest
     ? [unverified(first.closest.map((result) => tile(result, "Not verified")))]
     : [];
   offerViews(views, pages);
   if (!first.results.length) {
-    // A mistyped filter must not pass for "no match".
-    const { images } = await get("images", { where, under, count: 1 }, signal);
-    return [images.length ? nothingFound(first.status, route) : nothingToSearch(route), ...closest];
+    const isFilled = await hasImages(route, signal);
+    return [isFilled ? nothingFound(first.status, route) : nothingToSearch(route), ...closest];
   }
   const isMatch = first.status === "match";
   const hint = isMatch
@@ -69,9 +82,14 @@ export async function search(route, source, signal) {
   return [heading(title, hint), ...remark, ...pages.elements, ...closest];
 }
 
+/** A mistyped filter must not pass for "no match". */
+async function hasImages({ where, under }, signal) {
+  return (await get("images", { where, under, count: 1 }, signal)).images.length > 0;
+}
+
 function viewOf(query, result) {
   return {
-    key: String(result.id),
+    key: `${query?.source.position ?? ""}${result.id}`,
     title: placeOf(nameOf(result.path), result.position),
     summary: RELATIONS[result.relation]?.badge ?? UNVERIFIED,
     query,

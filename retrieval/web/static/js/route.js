@@ -3,11 +3,19 @@
 import { filled } from "./api.js";
 
 const DEFAULTS = { view: "search", method: "triangles", order: "added" };
-const SINGLE = "method order id file upload text region name under against_under dismissed";
+const SINGLE =
+  "method order id file upload position text region name under against_under dismissed";
 const REPEATED = "where against relation";
 
 /** The changes that take the query away. */
-export const NO_QUERY = { id: null, file: null, upload: null, text: null, region: null };
+export const NO_QUERY = {
+  id: null,
+  file: null,
+  upload: null,
+  position: null,
+  text: null,
+  region: null,
+};
 
 export function route() {
   const fields = new URLSearchParams(location.search);

@@ -5,13 +5,14 @@ import { button, byId } from "./dom.js";
 import { failure, loading, notice, widenings } from "./notices.js";
 import { pickFile, showPanel } from "./query-panel.js";
 import { search } from "./results.js";
-import { kept } from "./uploads.js";
+import { kept, partOf } from "./uploads.js";
 
 export async function showSearch(route, signal) {
   const hasQuery = Boolean(route.upload ?? route.id ?? route.text);
   const show = (...elements) => signal.aborted || byId("results").replaceChildren(...elements);
   show(loading(hasQuery ? "Searching…" : "Loading…"));
-  const source = route.upload ? await kept(route.upload) : route.id;
+  const file = route.upload && (await kept(route.upload));
+  const source = route.upload ? file && pictureOf(file, route) : route.id;
   if (signal.aborted) return;
   showPanel(route, source);
   if (route.upload && !source) return show(forgottenUpload());
@@ -22,6 +23,8 @@ export async function showSearch(route, signal) {
     show(failure(error, ...widenings(route), another));
   }
 }
+
+const pictureOf = (file, { position }) => (position ? partOf(file, position) : file);
 
 const forgottenUpload = () =>
   notice(

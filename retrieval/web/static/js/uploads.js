@@ -5,6 +5,7 @@ const KEPT_IN_MEMORY = 8;
 const LARGEST_BYTES = 100_000_000; // The server takes no more.
 
 const recent = new Map();
+const parts = new WeakMap();
 
 const settled = (request) =>
   new Promise((resolve, reject) => {
@@ -37,6 +38,14 @@ export async function kept(text) {
   const copy = !recent.has(key) && (await stored((files) => files.get(key)));
   if (copy) hold(key, copy);
   return recent.get(key) ?? null;
+}
+
+/** One picture of an upload, always as the same File. Its `position` is JSON. */
+export function partOf(file, position) {
+  const known = parts.get(file) ?? parts.set(file, new Map()).get(file);
+  if (!known.has(position))
+    known.set(position, Object.assign(new File([file], file.name), { position }));
+  return known.get(position);
 }
 
 function hold(key, { name, bytes }) {

@@ -49,11 +49,12 @@ export const textOf = (value) => (typeof value === "string" ? value : JSON.strin
 
 /** Where in its file a picture lies. */
 export function positionOf(position) {
-  const { member, page, image, seconds } = position ?? {};
+  const { member, page, image, box, seconds } = position ?? {};
   const parts = [
     member && visible(member),
     page && `page ${page}`,
     image && `image ${image}`,
+    box && !image && "figure",
     seconds >= 0 && `at ${clock(seconds)}`,
   ];
   return parts.filter(Boolean).join(", ");
