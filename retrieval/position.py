@@ -54,10 +54,6 @@ class Position:
         """Canonical JSON, such as `{"page":3}`, and `{}` for a file's only picture."""
         return json.dumps(self.to_dict(), separators=(",", ":"), ensure_ascii=False)
 
-    @classmethod
-    def from_key(cls, key: str) -> Self:
-        return cls(**json.loads(key))
-
     def overlaps(self, other: Self) -> bool:
         """Whether two places in one file are in the same video, or share some of a page."""
         if (self.member, self.page) != (other.member, other.page):

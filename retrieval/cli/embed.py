@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from retrieval.cli.maintenance import note_lacking
 from retrieval.cli.options import CollectionOption, DbOption, JobsOption, open_collection
 from retrieval.cli.output import counted, note, progress_bar
 from retrieval.errors import RetrievalError
@@ -50,8 +51,4 @@ def embed(
                 model, revision=revision, folder=folder, jobs=jobs, progress=progress
             )
     note(f"Embedded {counted(backfill.images, 'image')} with {model}.")
-    if backfill.lacking:
-        note(
-            f"{counted(backfill.lacking, 'image')} had no readable file; "
-            "the next ingest adds those whose files are back. Add any from memory again."
-        )
+    note_lacking(backfill.lacking)

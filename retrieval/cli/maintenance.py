@@ -183,9 +183,13 @@ def _add_index(pictures: "Collection", name: str, jobs: int | None) -> None:
     with progress_bar("Indexing", lambda: pictures.lacking(name)) as progress:
         backfill = pictures.add_index(name, jobs=jobs, progress=progress)
     note(f"Added {counted(backfill.images, 'image')} to the index {name}.")
-    if backfill.lacking:
+    note_lacking(backfill.lacking)
+
+
+def note_lacking(images: int) -> None:
+    if images:
         note(
-            f"{counted(backfill.lacking, 'image')} had no readable file; "
+            f"{counted(images, 'image')} had no readable file; "
             "the next ingest adds those whose files are back. Add any from memory again."
         )
 

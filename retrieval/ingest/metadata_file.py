@@ -12,11 +12,10 @@ from retrieval.readers.notations import standardise
 from retrieval.readers.spreadsheets import (
     blaming,
     column_name,
+    json_lines,
     locate,
     name_among,
-    read_json,
     read_table,
-    read_text,
     without_repeats,
 )
 from retrieval.text import as_json, is_storable
@@ -117,16 +116,11 @@ def _read_records(table: Any) -> Iterator[tuple[int, str, dict[str, Any]]]:
 
 
 def _read_json_lines(file: Path) -> Iterator[tuple[int, str, dict[str, Any]]]:
-    content = read_text(file)
-    # In an array, as exiftool and pandas write, each object counts as a line.
-    is_array = content.lstrip().startswith("[")
-    lines = map(json.dumps, read_json(file)) if is_array else content.split("\n")
-    for line, text in enumerate(lines, start=1):
-        if text.strip():
-            try:
-                yield line, *_parse_entry(text)
-            except (ValueError, RecursionError) as error:
-                raise RetrievalError(f"{file}, line {line}: {error}") from None
+    for line, text in json_lines(file):
+        try:
+            yield line, *_parse_entry(text)
+        except (ValueError, RecursionError) as error:
+            raise RetrievalError(f"{file}, line {line}: {error}") from None
 
 
 def _parse_entry(text: str) -> tuple[str, dict[str, Any]]:

@@ -24,6 +24,7 @@ Notation = Callable[[str], str | None]
 _DATE = re.compile(
     r"(\d\d?)([./-])(\d\d?)\2(\d{4})(?:,? (\d\d?):(\d\d)(?::(\d\d))?\s?([ap]m)?)?", re.IGNORECASE
 )
+_YEAR_FIRST = re.compile(r"([12]\d{3})/(\d\d?)/(\d\d?)(?: (\d\d?)(:\d\d(?::\d\d)?))?", re.ASCII)
 _GROUPED_WITH_FRACTION = re.compile(r"[.\u00a0\u202f]\d{3},\d|,\d{3}\.\d")
 _HAS_YEAR = re.compile(r"[ -]\d{4}$").search
 _WITH_MONTH_NAME = ("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y")
@@ -120,6 +121,16 @@ def _read_date(cell: str, *, day_first: bool) -> str | None:
     return moment.isoformat() if parts[5] else moment.date().isoformat()
 
 
+def _pad_year_first(cell: str) -> str | None:
+    """Chinese and Japanese spreadsheets write 2024/1/5, and filters read 2024/01/05."""
+    if not (parts := _YEAR_FIRST.fullmatch(cell)):
+        return None
+    year, month, day, hour, rest = parts.groups()
+    if not (1 <= int(month) <= 12 and 1 <= int(day) <= 31):
+        return None
+    return f"{year}/{month:0>2}/{day:0>2}" + (f" {hour:0>2}{rest}" if hour else "")
+
+
 def _read_month_name(cell: str) -> str | None:
     if not _HAS_YEAR(cell):  # Most text has none, and strptime is slow.
         return None
@@ -137,5 +148,6 @@ _NOTATIONS: tuple[Notation, ...] = (
     _DECIMAL_COMMA,
     partial(_read_date, day_first=True),
     partial(_read_date, day_first=False),
+    _pad_year_first,
     _read_month_name,
 )

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from retrieval.errors import RetrievalError, cause_of
+from retrieval.errors import RetrievalError
+from retrieval.readers.spreadsheets import json_lines, without_repeats
 
 _EXAMPLE = '{"query": "crop.jpg", "results": [{"path": "photo.jpg", "match": true}]}'
 
@@ -20,24 +21,18 @@ class Listed(NamedTuple):
 
 def read_rankings(file: Path) -> dict[str, list[Listed]]:
     """Each query's results, best first, under the names that the file uses."""
-    try:
-        lines = file.read_text("utf-8-sig").split("\n")
-    except OSError as error:
-        raise RetrievalError(f"{file}: {cause_of(error)}") from error
-    except UnicodeError as error:
-        raise RetrievalError(f"{file}: save it as UTF-8") from error
     rankings: dict[str, list[Listed]] = {}
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
+    for number, line in json_lines(file):
         try:
-            answer = json.loads(line)
+            answer = json.loads(line, object_pairs_hook=without_repeats)
             query = _typed(answer["query"], str)
             ranking = [_listed(result) for result in _typed(answer["results"], list)]
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise RetrievalError(f"{file}, line {number}: write it like {_EXAMPLE}") from error
         if rankings.setdefault(query, ranking) is not ranking:
             raise RetrievalError(f"{file}, line {number}: {query!r} has an earlier line too")
+    if not rankings:
+        raise RetrievalError(f"{file} is empty")
     return rankings
 
 

@@ -37,14 +37,15 @@ class Row:
 
 
 def read_text(file: Path) -> str:
+    advice = "save it as " + ("UTF-8" if "json" in file.suffix.lower() else "'CSV UTF-8'")
     try:
         text = file.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise RetrievalError(f"cannot read {file}: {cause_of(error)}") from None
     except UnicodeDecodeError:
-        raise RetrievalError(f"{file} is not UTF-8 text; save it as 'CSV UTF-8'") from None
+        raise RetrievalError(f"{file} is not UTF-8 text; {advice}") from None
     if not is_storable(text):
-        raise RetrievalError(f"{file} holds NUL characters; save it as 'CSV UTF-8'")
+        raise RetrievalError(f"{file} holds NUL characters; {advice}")
     return text
 
 
@@ -53,6 +54,15 @@ def read_json(file: Path) -> Any:
         return json.loads(read_text(file), object_pairs_hook=without_repeats)
     except (ValueError, RecursionError) as error:
         raise RetrievalError(f"{file} is not one JSON document: {error}") from None
+
+
+def json_lines(file: Path) -> Iterator[tuple[int, str]]:
+    """The lines of JSON Lines that are not blank, with their numbers."""
+    content = read_text(file)
+    # In an array, as exiftool and pandas write, each object counts as a line.
+    is_array = content.lstrip().startswith("[")
+    lines = map(json.dumps, read_json(file)) if is_array else content.split("\n")
+    return ((number, text) for number, text in enumerate(lines, start=1) if text.strip())
 
 
 def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -45,6 +45,11 @@ def test_found_needs_a_first_result_that_is_right_and_a_match(score, caplog):
     assert score(text, top=1, depth=1).map == 0.5
 
 
+def test_one_array_reads_as_its_lines(score):
+    text = line("q1", ("a", True))
+    assert score(f"[\n{text}]").map == score(text).map > 0
+
+
 def test_a_system_that_only_ranks_has_no_share_found(score):
     scored = score(line("q1", ("a", None)))
     assert (scored.map, scored.found, scored.false_matches) == (0.25, None, None)
@@ -53,6 +58,8 @@ def test_a_system_that_only_ranks_has_no_share_found(score):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("\n", "is empty"),
+        ('{"query": "q1", "query": "q2", "results": []}', "line 1: write it like"),
         ("q1,a", "line 1: write it like"),
         ('{"query": "q1", "results": ["a"]}', "line 1: write it like"),
         (line("q1", ("a", "no")), "line 1: write it like"),

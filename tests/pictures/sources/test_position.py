@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from retrieval.position import Position
@@ -21,4 +23,4 @@ from retrieval.position import Position
 )
 def test_a_position_has_one_key_and_a_wording(position, key, words):
     assert (position.key, str(position), bool(position)) == (key, words, bool(words))
-    assert Position.from_key(key) == position
+    assert Position(**json.loads(key)) == position
