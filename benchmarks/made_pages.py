@@ -10,6 +10,7 @@ THEMES = [  # paper, bars and ink
     ("#f6f1e7", "#27406b", "#333333"),
     ("#18191c", "#2f3136", "#dcddde"),
 ]
+CHARTS = ["bars", "lines", "dots"]
 REUSES = ["copied", "mirrored", "inverted", "faint", "overlapping", "turned"]
 
 
@@ -52,12 +53,12 @@ def screenshot(photo, other, random):
     return screen, boxes[0]
 
 
-def chart(size, random):
+def chart(size, random, kind=None):
     """Bars, lines or dots, on axes whose words are the same in every figure."""
     width, height = size
     image = Image.new("RGB", size, "white")
     draw, small = ImageDraw.Draw(image), font(height / 22)
-    left, bottom, kind = 0.13 * width, 0.85 * height, random.integers(3)
+    left, bottom, kind = 0.13 * width, 0.85 * height, kind or pick(random, CHARTS)
     draw.rectangle((left, 0.08 * height, width - 4, bottom), pick(random, ["white", "#ebebeb"]))
     draw.line([(left, 0.08 * height), (left, bottom), (width - 4, bottom)], "black", 2)
     draw.text((0.3 * width, 0), "Signal per cell (arbitrary units)", "black", small)
@@ -68,11 +69,11 @@ def chart(size, random):
         draw.line([(left - 5, y), (left, y)], "black", 2)
         top, middle = random.uniform(0.2, 0.7) * height, x + 0.06 * width
         colour = pick(random, ["gray", "#4477aa", "#cc6677"])
-        if kind == 0:
+        if kind == "bars":
             draw.rectangle((x, top, x + 0.12 * width, bottom), colour, "black")
             draw.line([(middle, top), (middle, top - 15)], "black", 2)
             draw.line([(middle - 8, top - 15), (middle + 8, top - 15)], "black", 2)
-        elif kind == 1:
+        elif kind == "lines":
             ys = (top + random.normal(0, 0.03 * height, 12).cumsum()).clip(0.1 * height, bottom)
             draw.line([*zip(np.linspace(left, width - 6, 12), ys, strict=True)], colour, 3)
         else:
@@ -110,13 +111,17 @@ def reused(panel, how):
 
 
 def figure(photos, random, first=None):
-    """Lettered panels and charts in a grid. Returns it, and the box that `first` was put in."""
+    """Lettered panels and charts in a grid. Returns it, and the box that `first` was put in.
+
+    Without `photos`, it has only charts.
+    """
     columns, rows = pick(random, [(2, 2), (3, 2), (3, 3), (4, 3)])
     size = (width := int(random.uniform(1300, 2000) / columns), int(0.75 * width))
     gutter, charts = pick(random, [12, 30, 60]), random.integers(1, 3)
     panels = [first.resize(size)] if first else []
+    charts = charts if photos else columns * rows - len(panels)
     panels += [chart(size, random) for _ in range(charts)]
-    is_chart = [panel is not panels[0] or not first for panel in panels]
+    is_chart = [panel is not panels[0] or not first or not photos for panel in panels]
     while len(panels) < columns * rows:
         panels.append(micrograph(next(photos), size, random))
         is_chart.append(False)

@@ -2,6 +2,7 @@
 
     python benchmarks/pages.py screenshots PHOTOS
     python benchmarks/pages.py figures PHOTOS
+    python benchmarks/pages.py charts PHOTOS
     python benchmarks/pages.py clones PHOTOS
 
 A picture counts as found only if one of the match's areas lies where it was put.
@@ -11,7 +12,7 @@ import argparse
 import tempfile
 import time
 from collections import Counter
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 
 import made_pages
@@ -64,13 +65,29 @@ def screenshots(open_collection, photos, count, scratch, random):
 
 
 def figures(open_collection, photos, count, scratch, random):
+    def reuses():
+        for how in cycle(made_pages.REUSES):
+            panel = made_pages.micrograph(next(photos), (480, 360), random)
+            yield how, made_pages.reused(panel, how)
+
+    paired_figures(open_collection, photos, islice(reuses(), count), scratch, random)
+
+
+def charts(open_collection, photos, count, scratch, random):
+    """Figures of nothing but charts, which all have the same axes and words."""
+    kinds = islice(cycle(made_pages.CHARTS), count)
+    reuses = ((kind, 2 * [made_pages.chart((600, 450), random, kind)]) for kind in kinds)
+    paired_figures(open_collection, None, reuses, scratch, random)
+
+
+def paired_figures(open_collection, photos, reuses, scratch, random):
     boxes, kinds = {}, {}
-    for number, how in zip(range(count), cycle(made_pages.REUSES)):
-        panel = made_pages.micrograph(next(photos), (480, 360), random)
-        for side, shown in zip("ab", made_pages.reused(panel, how), strict=True):
+    for number, (how, both) in enumerate(reuses):
+        for side, shown in zip("ab", both, strict=True):
             page, box = made_pages.figure(photos, random, shown)
             path = str(save(page, scratch / f"figures/{number}{side}.jpg", random))
             boxes[path], kinds[path] = box, (number, how)
+    count = len(boxes) // 2
 
     with open_collection("figures") as pictures:
         begun = time.process_time()
@@ -130,7 +147,7 @@ def clones(open_collection, photos, count, scratch, random):
 
 
 def main():
-    cases = {case.__name__: case for case in (screenshots, figures, clones)}
+    cases = {case.__name__: case for case in (screenshots, figures, charts, clones)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("case", choices=cases)
     parser.add_argument("photos", type=Path)

@@ -46,6 +46,23 @@ def figure(*panels):
     return page
 
 
+def plots(*seeds):
+    """Four charts of dots, whose axes and words are the same in every such figure."""
+    page = np.full((480, 600, 3), 255, np.uint8)
+    for letter, seed, (x, y) in zip("ABCD", seeds, CORNERS, strict=True):
+        write(page, letter, x - 28, y, 1)
+        write(page, "Yield of every batch (%)", x + 30, y + 10, 0.45)
+        axes = np.add([(25, 20), (25, 155), (235, 155)], (x, y))
+        cv2.polylines(page, [axes], False, (0, 0, 0))
+        for n, name in enumerate(["Early", "Middle", "Late"]):
+            write(page, name, x + 38 + 65 * n, y + 172, 0.45)
+            write(page, f"{25 * n}", x - 2, y + 140 - 50 * n, 0.4)
+            cv2.line(page, (x + 20, y + 135 - 50 * n), (x + 25, y + 135 - 50 * n), (0, 0, 0))
+        for dot in np.random.default_rng(seed).integers((40, 35), (225, 145), (70, 2)):
+            cv2.circle(page, np.add(dot, (x, y)).tolist(), 3, (60, 90, 160), -1, cv2.LINE_AA)
+    return page
+
+
 def panel_box(number):
     x, y = CORNERS[number]
     return x, y, x + PANEL[0], y + PANEL[1]

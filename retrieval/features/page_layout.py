@@ -2,7 +2,8 @@
 
 Paper is a flat colour that covers much of a page. Print lets it show between its strokes, and a
 picture does not. So the panels are the solid areas that are left when the paper is taken away.
-Photographs have flat areas too, but those seldom end in straight, level edges.
+Photographs have flat areas too, but those seldom end in straight, level edges. The plot of a chart
+is a panel as well, so that its data is told from the axes and words around it.
 
 The panels decide what is stored, so a change to them is a new version in the table of extractors.
 """
@@ -13,6 +14,7 @@ import cv2
 import numpy as np
 
 from retrieval.compiled import kernel
+from retrieval.features.plots import find_plots
 
 
 class LayoutOptions(NamedTuple):
@@ -24,6 +26,8 @@ class LayoutOptions(NamedTuple):
     """A colour of paper is flat at this share of those places, or more."""
     min_bar: float = 0.005
     """The same share for a further colour, such as a title bar's."""
+    min_bare: float = 0.5
+    """Charts are looked for if the colours of paper are flat at this share of them together."""
     papers: int = 3
     """The most colours of paper, since an application's bars and panes differ."""
     tolerance: int = 7
@@ -83,20 +87,37 @@ def find_panels(pixels: np.ndarray) -> np.ndarray:
     There are none if it is one picture, or nothing but print.
     """
     flat = _flat_colours(pixels)
+    blocks = _solid_panels(pixels, flat)
+    if sum(share for _, share in flat) >= LAYOUT.min_bare:
+        blocks = _with_plots(blocks, pixels, flat)
+    is_lone = len(blocks) == 1 and blocks[0].area > LAYOUT.max_lone_share * pixels[..., 0].size
+    if is_lone or not _are_framed(blocks):
+        return np.empty((0, 4), int)
+    return np.array(blocks[: LAYOUT.most_panels])[:, :4]
+
+
+def _solid_panels(pixels: np.ndarray, flat: list[tuple[np.ndarray, float]]) -> list[_Block]:
     papers = [colour for colour, share in flat if share >= LAYOUT.min_paper]
-    none = np.empty((0, 4), int)
     if not papers or not _is_worth_a_look(pixels, papers):
-        return none
+        return []
     page = _sampled(pixels, LAYOUT.pixels)
     inks = [_ink(page, colour) for colour, share in flat if share >= LAYOUT.min_bar]
     # On each paper, and on all at once, for a picture that touches a bar of another colour.
     inks = inks[: len(papers)] + ([np.minimum.reduce(inks)] if len(inks) > 1 else [])
     blocks = _pictures(page, [block for ink in inks for block in _blocks(ink)])
-    is_lone = len(blocks) == 1 and blocks[0].area > LAYOUT.max_lone_share * page[..., 0].size
-    if is_lone or not _are_framed(blocks):
-        return none
     zoom = np.tile(np.divide(pixels.shape[1::-1], page.shape[1::-1]), 2)
-    return np.rint(np.array(blocks[: LAYOUT.most_panels])[:, :4] * zoom).astype(int)
+    bounds = (np.rint(block[:4] * zoom).astype(int).tolist() for block in blocks)
+    return [_Block._make([*each, block[4]]) for each, block in zip(bounds, blocks, strict=True)]
+
+
+def _with_plots(
+    blocks: list[_Block], pixels: np.ndarray, flat: list[tuple[np.ndarray, float]]
+) -> list[_Block]:
+    """The panels with the plots that are not part of one, and without the bars in those."""
+    found = (_Block(*bounds, straight_sides=4) for bounds in find_plots(pixels, flat[0][0]))
+    plots = [plot for plot in found if not any(block.holds(plot) for block in blocks)]
+    others = [block for block in blocks if not any(plot.holds(block) for plot in plots)]
+    return sorted(others + plots, key=lambda block: -block.area)
 
 
 def _are_framed(blocks: list[_Block]) -> bool:

@@ -27,8 +27,8 @@ class PanelOptions(NamedTuple):
     """A panel with fewer clear points, such as a chart's bar, is left among the print."""
     clear_contrast: float = 1.5
     """The grey levels from which a point is clear."""
-    tiles: float = 5.0
-    """Panels are the tiles of one pattern if their typical point recurs in this many of them."""
+    twins: int = 2
+    """A point's look-alikes in all panels are divided by this, as a page may show one twice."""
     edge: float = 3.0
     """A point within this many sizes of a panel may be of its edge, and is no sign of print."""
 
@@ -74,20 +74,20 @@ def page_keypoints(
         )
     if len(described) == 1 and is_clear.sum() < PANELS.min_points:
         return whole  # A picture with a border.
-    # Counted within one panel, the points of a tiled floor would each pass for rare.
-    if described and _are_tiles(described):
-        return whole
-    for rows in described:
+    return np.concatenate([whole[is_print], *_with_repeats_of_all(described)])
+
+
+def _with_repeats_of_all(panels: list[np.ndarray]) -> list[np.ndarray]:
+    """Counted within one panel, the tiles of a floor or the bars of a chart would pass for rare."""
+    if not panels:
+        return []
+    descriptors = np.concatenate([rows["descriptor"] for rows in panels])
+    repeats = np.minimum(-(-burstiness(descriptors) // PANELS.twins), 255)
+    starts = np.cumsum([len(rows) for rows in panels[:-1]], dtype=int)
+    for rows, in_all in zip(panels, np.split(repeats, starts), strict=True):
+        rows["repeats"] = np.maximum(rows["repeats"], in_all)
         rows["repeats"][0] = 0
-    return np.concatenate([whole[is_print], *described])
-
-
-def _are_tiles(panels: list[np.ndarray]) -> bool:
-    """Whether panels repeat each other far more than each repeats itself."""
-    rows = np.concatenate(panels)
-    rows = rows[Points.unpack(rows, 1, 1).contrast >= PANELS.clear_contrast]
-    together = burstiness(np.ascontiguousarray(rows["descriptor"]))
-    return bool(np.median(together / rows["repeats"]) >= PANELS.tiles)
+    return panels
 
 
 def best_keypoints(keypoints: np.ndarray, settings: IndexSettings) -> np.ndarray:

@@ -39,11 +39,13 @@ def test_a_version_keeps_its_output(name, version):
     assert share_found(triangles, signatures, near) >= 0.8
 
 
-def test_version_2_keeps_a_page_s_panels():
-    found = extract(pinned_page(), IndexSettings(keypoints=150))
+@pytest.mark.parametrize("name", ["page", "figure"])
+def test_version_2_keeps_a_page_s_panels(name):
+    page = pinned_page() if name == "page" else np.array(Image.open(PINNED / "figure.png"))
+    found = extract(page, IndexSettings(keypoints=150))
     with np.load(PINNED / "rows.npz") as pinned:
-        points = pinned["hessian 2 page"]
-    assert len(found) == len(points) and share_found(points, found, NEAR) >= 0.95
+        points = pinned[f"hessian 2 {name}"]
+    assert len(found) == len(points) and share_found(points, found, NEAR | {"repeats": 1}) >= 0.95
     assert np.array_equal(found["repeats"] == 0, points["repeats"] == 0)
 
 

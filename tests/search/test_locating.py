@@ -135,11 +135,15 @@ def test_plain_and_repetitive_pictures_match_nothing(pictures, query):
     assert answer.status in ("too_little_detail", "no_match") and not answer.results
 
 
-def test_a_tilted_board_is_one_pattern_and_not_a_page_of_panels():
-    turn = cv2.getRotationMatrix2D((350, 250), 3, 1.25)
-    board = cv2.GaussianBlur(cv2.warpAffine(checkerboard(33), turn, (700, 500)), (0, 0), 0.8)
-    assert len(find_panels(board)) > 10
-    assert not View.of(extract(board, IndexSettings()), 700, 500).is_page
+def test_the_squares_of_a_tilted_board_are_not_rare_though_each_is_a_panel():
+    def board(side, angle):
+        turn = cv2.getRotationMatrix2D((350, 250), angle, 1.25)
+        return cv2.GaussianBlur(cv2.warpAffine(checkerboard(side), turn, (700, 500)), (0, 0), 0.8)
+
+    assert len(find_panels(board(33, 3))) > 10
+    points = View.of(extract(board(33, 3), IndexSettings()), 700, 500).points
+    assert np.median(points.burstiness[points.contrast > 1.5]) >= 8
+    assert not compare(board(33, 3), checkerboard(40)).match
 
 
 def test_a_blank_picture_is_found_only_by_the_very_same_pixels(pictures):
