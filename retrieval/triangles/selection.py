@@ -11,6 +11,7 @@ import numpy as np
 from retrieval.compiled import kernel
 from retrieval.features.calibration import SelectionWeights
 from retrieval.features.keypoints import Points, cells_of, strength
+from retrieval.lanes import WIDTH, integers, load, store, where
 
 
 class NeighbourOptions(NamedTuple):
@@ -30,8 +31,6 @@ class NeighbourOptions(NamedTuple):
 
 NEIGHBOURHOOD = NeighbourOptions()
 
-
-_UNUSABLE = 2**31 - 1  # as a cost
 
 _PAIRS = np.array([(a, b) for b in range(NEIGHBOURHOOD.neighbours) for a in range(b)])
 
@@ -123,47 +122,42 @@ def _add_crowding(
 
 @kernel
 def _triangulate(columns: np.ndarray, handicaps: np.ndarray, corners: np.ndarray) -> int:
-    x, y, size = columns[0], columns[1], columns[2]
-    costs = np.empty(len(x), np.int32)
-    neighbours = np.empty(NEIGHBOURHOOD.neighbours, np.int64)
-    unusable, count = np.int32(_UNUSABLE), 0
+    x, y = columns[0], columns[1]
+    neighbours = np.empty((NEIGHBOURHOOD.neighbours, WIDTH), np.int32)
+    count = 0
     for pivot in range(len(x)):
-        pivot_x, pivot_y, pivot_size = x[pivot], y[pivot], size[pivot]
-        unit = np.float32(2**16) / (pivot_size * pivot_size * handicaps[pivot])
-        for other in range(len(x)):
-            dx, dy = x[other] - pivot_x, y[other] - pivot_y
-            distance = dx * dx + dy * dy
-            gap = np.float32(NEIGHBOURHOOD.nearest) * max(size[other], pivot_size)
-            usable = (distance > gap * gap) & (
-                size[other] > np.float32(NEIGHBOURHOOD.smallest) * pivot_size
-            )
-            cost = np.int32(min(distance * handicaps[other] * unit, np.float32(2**30)))
-            costs[other] = cost if usable else unusable
-        found = _cheapest(costs, neighbours)
-        for pair in range(found * (found - 1) // 2):
-            a, b = neighbours[_PAIRS[pair, 0]], neighbours[_PAIRS[pair, 1]]
-            if _has_body(x[a] - pivot_x, y[a] - pivot_y, x[b] - pivot_x, y[b] - pivot_y):
+        lane = pivot % WIDTH
+        if lane == 0:
+            _find_neighbours(columns, handicaps, pivot, neighbours)
+        for pair in range(len(_PAIRS)):
+            a, b = neighbours[_PAIRS[pair, 0], lane], neighbours[_PAIRS[pair, 1], lane]
+            if b >= 0:
                 corners[count, 0], corners[count, 1], corners[count, 2] = pivot, a, b
-                count += 1
+                count += _has_body(x[a] - x[pivot], y[a] - y[pivot], x[b] - x[pivot], y[b] - y[pivot])
     return count
 
 
 @kernel
-def _cheapest(costs: np.ndarray, chosen: np.ndarray) -> int:
-    """Fill `chosen` with the places of the least usable costs, in order, and count them."""
-    found, bar = 0, _UNUSABLE
-    for candidate in range(len(costs)):
-        cost = costs[candidate]
-        if cost >= bar:  # Nearly always, once the list is full.
-            continue
-        place = min(found, len(chosen) - 1)
-        while place and costs[chosen[place - 1]] > cost:
-            chosen[place] = chosen[place - 1]
-            place -= 1
-        chosen[place], found = candidate, min(found + 1, len(chosen))
-        if found == len(chosen):
-            bar = costs[chosen[found - 1]]
-    return found
+def _find_neighbours(
+    columns: np.ndarray, handicaps: np.ndarray, first: int, neighbours: np.ndarray
+) -> None:
+    """Fill in the best neighbours of sixteen pivots from `first` on, and -1 for any that lack."""
+    x, y, size = columns[0], columns[1], columns[2]
+    left = len(x) - first
+    pivot_x, pivot_y, pivot_size = load(x, first, left), load(y, first, left), load(size, first, left)
+    costs = np.full(neighbours.shape, np.inf, np.float32)
+    neighbours[:] = -1
+    for other in range(len(x)):
+        dx, dy = x[other] - pivot_x, y[other] - pivot_y
+        distance, gap = dx * dx + dy * dy, NEIGHBOURHOOD.nearest * max(size[other], pivot_size)
+        usable = (distance > gap * gap) & (size[other] > NEIGHBOURHOOD.smallest * pivot_size)
+        cost, row = where(usable, distance * handicaps[other], np.inf), integers(other)
+        moving = cost
+        for place in range(0, NEIGHBOURHOOD.neighbours * WIDTH, WIDTH):  # An insertion sort.
+            held_cost, held_row = load(costs, place), load(neighbours, place)
+            store(costs, place, min(moving, held_cost))
+            store(neighbours, place, where(cost < held_cost, row, held_row))
+            moving, row = max(moving, held_cost), where(cost < held_cost, held_row, row)
 
 
 @kernel

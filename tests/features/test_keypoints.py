@@ -62,7 +62,10 @@ def test_the_orientation_of_a_ramp_is_its_direction(degrees):
     y, x = np.indices((60, 60))
     ramp = np.float32(x * np.cos(np.radians(degrees)) + y * np.sin(np.radians(degrees)))
     octave = np.repeat(ramp[None], detection.LEVELS, axis=0)
-    _, [angle], [histogram] = gradients.describe(octave, np.float32([[30, 30, 2, 1]]))
+    point = np.float32([[30, 30, 2, 1]])
+    [[angle, other]] = gradients.orientations(octave, point)
+    [histogram] = gradients.histograms(octave, point, np.array([angle]))
+    assert np.isnan(other)
     assert abs(np.angle(np.exp(1j * (angle - np.radians(degrees))), deg=True)) < 2
     assert np.linalg.norm(histogram) == pytest.approx(1, abs=1e-3)
     assert histogram.reshape(4, 8, 4).sum(axis=(0, 2)).argmax() == 0

@@ -3,8 +3,6 @@
 What it finds is stored, so a change to its output is a new version in the table of extractors.
 """
 
-from collections.abc import Iterator
-
 import cv2
 import numpy as np
 
@@ -38,18 +36,24 @@ def find_histograms(
         places, strength(np.minimum(places[:, 2], SAFE_SIZE), found[:, 3]), spread
     )[: settings.keypoints]
 
-    def described() -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        for number, octave in enumerate(octaves):
-            (ranks,) = np.nonzero(octave_of[best] == number)
-            source, angles, histograms = gradients.describe(octave, found[best[ranks]])
-            yield ranks[source], angles, histograms
-
-    ranks, angles, histograms = map(np.concatenate, zip(*described(), strict=True))
-    kept = np.argsort(ranks, kind="stable")[: settings.keypoints]
-    rows = best[ranks[kept]]
+    # In the order in which they were found, neighbours share the pixels that are in the cache.
+    angles = np.empty((len(found), 2), np.float32)
+    for octave, rows in zip(octaves, _split(np.sort(best), octave_of), strict=False):
+        angles[rows] = gradients.orientations(octave, found[rows])
+    ranks, choices = (each[: settings.keypoints] for each in np.nonzero(~np.isnan(angles[best])))
+    rows = best[ranks]
+    angles, order = angles[rows, choices], np.argsort(rows)
+    histograms = np.empty((len(rows), gradients.HISTOGRAM), np.float32)
+    for octave, some in zip(octaves, _split(order, octave_of[rows]), strict=False):
+        histograms[some] = gradients.histograms(octave, found[rows[some]], angles[some])
     shares = places[rows] / (width, height, max(width, height))
-    frames = np.column_stack([shares, angles[kept] / (2 * np.pi) % 1])
-    return frames, found[rows, 3], histograms[kept]
+    frames = np.column_stack([shares, angles / (2 * np.pi) % 1])
+    return frames, found[rows, 3], histograms
+
+
+def _split(rows: np.ndarray, octave_of: np.ndarray) -> list[np.ndarray]:
+    """Rows that are in the order of their octaves, as one array for each up to the last."""
+    return np.split(rows, np.bincount(octave_of[rows]).cumsum()[:-1])
 
 
 def _working_copy(pixels: np.ndarray, most: int) -> tuple[np.ndarray, float]:

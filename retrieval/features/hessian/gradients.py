@@ -2,7 +2,8 @@
 
 Lowe, "Distinctive image features from scale-invariant keypoints", with the square root of
 Arandjelović and Zisserman, "Three things everyone should know to improve object retrieval". Each
-patch is resampled to a fixed grid, so a point costs the same at any scale and the loops vectorise.
+patch is resampled to a fixed grid, so a point costs the same at any scale, and each of sixteen
+points can have a lane.
 
 Angles are radians, clockwise on the screen from the x axis.
 """
@@ -11,6 +12,7 @@ import numpy as np
 
 from retrieval.compiled import kernel
 from retrieval.features.hessian.detection import FIRST_SIGMA, LEVELS, STEPS
+from retrieval.lanes import WIDTH, Lanes, counting, floats, integers, load, load_pairs, root, store, where
 
 CELLS = 4
 DIRECTIONS = 8
@@ -42,153 +44,183 @@ _SIN = np.sin(np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS).astype(np.float32)
 _REACH = np.float32(np.cos(np.radians(55)))  # a gradient counts for directions this near to it
 
 
-def describe(octave: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Describe rows of x, y and sigma, once for each of up to two orientations.
+def orientations(octave: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(n, 2) for rows of x, y and sigma: the dominant angle, and a second one or else NaN."""
+    angles = np.empty((2, len(points)), np.float32)
+    upright = np.zeros(len(points), np.float32)
+    _orient_each(octave, _frames(points, ORIENTATION_SPACING, upright), angles)
+    return angles.T
 
-    Returns the row that each description belongs to, its angle, and its unit-length histogram.
-    """
-    angles = np.full((len(points), 2), np.nan, np.float32)
-    histograms = np.empty((2 * len(points), HISTOGRAM), np.float32)
-    _describe(octave, points, angles, histograms)
-    source, choice = np.nonzero(~np.isnan(angles))
-    return source, angles[source, choice], histograms[: len(source)]
+
+def histograms(octave: np.ndarray, points: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """(n, HISTOGRAM) of unit length, for rows of x, y and sigma, each at its angle."""
+    described = np.empty((len(points), HISTOGRAM), np.float32)
+    _describe_each(octave, _frames(points, SPACING, angles), described)
+    return described
 
 
 @kernel
-def _describe(
-    octave: np.ndarray,
-    points: np.ndarray,
-    angles: np.ndarray,
-    histograms: np.ndarray,
-) -> None:
-    upright = np.empty((_ORIENTATION_GRID + 2, _ORIENTATION_GRID + 2), np.float32)
-    turned = np.empty((_GRID + 2, _GRID + 2), np.float32)
-    upright_lattice, turned_lattice = _lattice(len(upright)), _lattice(len(turned))
-    scratch = np.empty((8, _GRID * _GRID), np.float32)
-    count = 0
+def _frames(points: np.ndarray, spacing: float, angles: np.ndarray) -> np.ndarray:
+    """A column for each patch: x, y, the step to its next sample along x and y, and its level."""
+    frames = np.empty((5, len(points)), np.float32)
     for n in range(len(points)):
-        x, y, sigma = points[n, 0], points[n, 1], points[n, 2]
-        level = round(STEPS * np.log2(sigma / FIRST_SIGMA)) - 1
-        plane = octave[min(max(level, 0), LEVELS - 1)]
-        _sample(plane, (x, y, sigma * ORIENTATION_SPACING, np.float32(0)), upright_lattice, upright)
-        for choice in range(_orient(upright, scratch, angles[n])):
-            _sample(plane, (x, y, sigma * SPACING, angles[n, choice]), turned_lattice, turned)
-            _pool(turned, scratch, histograms[count])
-            count += 1
+        frames[0, n], frames[1, n], sigma = points[n, 0], points[n, 1], points[n, 2]
+        frames[2, n] = sigma * spacing * np.cos(angles[n])
+        frames[3, n] = sigma * spacing * np.sin(angles[n])
+        frames[4, n] = min(max(round(STEPS * np.log2(sigma / FIRST_SIGMA)), 1), LEVELS) - 1
+    return frames
 
 
 @kernel
-def _sample(plane: np.ndarray, frame: tuple, lattice: np.ndarray, patch: np.ndarray) -> None:
-    """Fill `patch` bilinearly at x, y, step and angle; the plane's border repeats outwards."""
-    x, y, step, angle = frame
-    height, width = plane.shape
-    pixels, samples = plane.reshape(-1), patch.reshape(-1)
-    along, down, right_shares, lower_shares = lattice[0], lattice[1], lattice[2], lattice[3]
-    starts = lattice[4].view(np.uint32)  # unsigned indices spare numba's check for negative ones
-    cos, sin = np.float32(step * np.cos(angle)), np.float32(step * np.sin(angle))
-    zero, last_x, last_y = np.float32(0), np.float32(width - 1.01), np.float32(height - 1.01)
-    for n in range(len(samples)):  # apart from the reading, so that it vectorises
-        at_x = min(max(x + along[n] * cos - down[n] * sin, zero), last_x)
-        at_y = min(max(y + along[n] * sin + down[n] * cos, zero), last_y)
-        left, top = np.int32(at_x), np.int32(at_y)
-        right_shares[n], lower_shares[n] = at_x - np.float32(left), at_y - np.float32(top)
-        starts[n] = top * np.int32(width) + left
-    across, below = np.uint32(1), np.uint32(width)
-    for n in range(len(samples)):
-        upper, lower = pixels[starts[n]], pixels[starts[n] + below]
-        upper += right_shares[n] * (pixels[starts[n] + across] - upper)
-        lower += right_shares[n] * (pixels[starts[n] + below + across] - lower)
-        samples[n] = upper + lower_shares[n] * (lower - upper)
+def _orient_each(octave: np.ndarray, frames: np.ndarray, angles: np.ndarray) -> None:
+    count = frames.shape[1]
+    patch = np.empty((_ORIENTATION_GRID + 2, _ORIENTATION_GRID + 2, WIDTH), np.float32)
+    votes = np.empty((_BINS, WIDTH), np.float32)
+    for first in range(0, count, WIDTH):
+        _sample(octave, frames, first, patch)
+        _vote(patch, votes)
+        best, second = _peaks(votes)
+        store(angles, first, best, count - first)
+        store(angles, count + first, second, count - first)
 
 
 @kernel
-def _lattice(side: int) -> np.ndarray:
-    """A patch's offsets from its middle, across and down, then three rows of working space."""
-    lattice = np.empty((5, side * side), np.float32)
-    for n in range(side * side):
-        lattice[0, n], lattice[1, n] = n % side - (side - 1) / 2, n // side - (side - 1) / 2
-    return lattice
+def _describe_each(octave: np.ndarray, frames: np.ndarray, described: np.ndarray) -> None:
+    patch = np.empty((_GRID + 2, _GRID + 2, WIDTH), np.float32)
+    cells = np.empty((HISTOGRAM, WIDTH), np.float32)
+    for first in range(0, len(described), WIDTH):
+        _sample(octave, frames, first, patch)
+        _pool(patch, cells)
+        for lane in range(min(WIDTH, len(described) - first)):
+            for n in range(HISTOGRAM):
+                described[first + lane, n] = cells[n, lane]
 
 
 @kernel
-def _orient(patch: np.ndarray, scratch: np.ndarray, angles: np.ndarray) -> int:
-    """Write the one or two dominant gradient directions to `angles`, and count them."""
-    dx, dy, weight, position, votes, smooth = (
-        scratch[0], scratch[1], scratch[2], scratch[3], scratch[4], scratch[5]
-    )  # fmt: skip
-    size = _ORIENTATION_GRID
-    for row in range(size):
-        for column in range(size):
-            n, window = row * size + column, _WINDOW[row, column]
-            dx[n] = window * (patch[row + 1, column + 2] - patch[row + 1, column])
-            dy[n] = window * (patch[row + 2, column + 1] - patch[row, column + 1])
-    for n in range(size * size):
-        weight[n] = np.sqrt(dx[n] * dx[n] + dy[n] * dy[n])
-        position[n] = _turns(dy[n], dx[n]) * np.float32(_BINS)
+def _sample(octave: np.ndarray, frames: np.ndarray, first: int, patch: np.ndarray) -> None:
+    """Fill `patch` bilinearly for the frames from `first` on. The border repeats outwards."""
+    (_, height, width), count, side = octave.shape, frames.shape[1], len(patch)
+    left = count - first
+    x, y = load(frames, first, left), load(frames, count + first, left)
+    cos, sin = load(frames, 2 * count + first, left), load(frames, 3 * count + first, left)
+    plane = integers(load(frames, 4 * count + first, left)) * height
+    for row in range(side):
+        down = row - (side - 1) / 2
+        for column in range(side):
+            along = column - (side - 1) / 2
+            at_x = min(max(x + along * cos - down * sin, 0), width - 1.01)
+            at_y = min(max(y + along * sin + down * cos, 0), height - 1.01)
+            pixel_x, pixel_y = min(integers(at_x), width - 2), min(integers(at_y), height - 2)
+            starts = (plane + pixel_y) * width + pixel_x
+            upper, upper_right = load_pairs(octave, starts, 0)
+            lower, lower_right = load_pairs(octave, starts, width)
+            upper += (at_x - floats(pixel_x)) * (upper_right - upper)
+            lower += (at_x - floats(pixel_x)) * (lower_right - lower)
+            sample = upper + (at_y - floats(pixel_y)) * (lower - upper)
+            store(patch, (row * side + column) * WIDTH, sample)
+
+
+@kernel
+def _gradient(patch: np.ndarray, row: int, column: int) -> tuple[Lanes, Lanes]:
+    """Across and down, at a sample that is counted from within the patch's rim."""
+    line = len(patch) * WIDTH
+    here = (row + 1) * line + (column + 1) * WIDTH
+    across = load(patch, here + WIDTH) - load(patch, here - WIDTH)
+    return across, load(patch, here + line) - load(patch, here - line)
+
+
+@kernel
+def _vote(patch: np.ndarray, votes: np.ndarray) -> None:
+    """Sum the gradients by direction, each split between the two nearest bins."""
+    bins = np.empty((2, _ORIENTATION_GRID**2 * WIDTH), np.int32)
+    shares = np.empty(bins.shape, np.float32)
+    for row in range(_ORIENTATION_GRID):
+        for column in range(_ORIENTATION_GRID):
+            dx, dy = _gradient(patch, row, column)
+            weight = _WINDOW[row, column] * root(dx * dx + dy * dy)
+            position = _turns(dy, dx) * _BINS
+            low, place = integers(position), (row * _ORIENTATION_GRID + column) * WIDTH
+            share = (position - floats(low)) * weight
+            store(bins, place, (low & (_BINS - 1)) * WIDTH + counting())
+            store(shares, place, weight - share)
+            store(bins, bins.shape[1] + place, ((low + 1) & (_BINS - 1)) * WIDTH + counting())
+            store(shares, bins.shape[1] + place, share)
+    totals = votes.reshape(-1)
+    totals[:] = 0
+    for side in range(2):
+        for n in range(bins.shape[1]):
+            totals[np.uint32(bins[side, n])] += shares[side, n]  # Unsigned spares a check.
+
+
+@kernel
+def _peaks(votes: np.ndarray) -> tuple[Lanes, Lanes]:
+    """The angle with the most votes, and that of a second peak or else NaN."""
+    best = second = best_angle = second_angle = floats(0)
+    before, peak = _smoothed(votes, -1), _smoothed(votes, 0)
     for n in range(_BINS):
-        votes[n] = 0
-    for n in range(size * size):
-        low = np.uint32(position[n])
-        share = (position[n] - np.float32(low)) * weight[n]
-        votes[low % _BINS] += weight[n] - share
-        votes[(low + 1) % _BINS] += share
-    for n in range(_BINS):
-        near = votes[(n - 1) % _BINS] + votes[(n + 1) % _BINS]
-        far = votes[(n - 2) % _BINS] + votes[(n + 2) % _BINS]
-        smooth[n] = 3 * votes[n] + 2 * near + far
-    best = second = 0.0
-    best_angle = second_angle = 0.0
-    for n in range(_BINS):
-        before, peak, after = smooth[(n - 1) % _BINS], smooth[n], smooth[(n + 1) % _BINS]
-        if peak > before and peak >= after and peak > second:
-            second = peak
-            offset = 0.5 * (after - before) / ((peak - before) + (peak - after))
-            second_angle = (n + offset) * 2 * np.pi / _BINS
-            if second > best:
-                best, second, best_angle, second_angle = second, best, second_angle, best_angle
-    angles[0] = best_angle
-    if second <= SECOND_PEAK * best:
-        return 1
-    angles[1] = second_angle
-    return 2
+        after = _smoothed(votes, n + 1)
+        height = where((peak > before) & (peak >= after), peak, 0)
+        offset = 0.5 * (after - before) / ((peak - before) + (peak - after))
+        angle = (n + offset) * (2 * np.pi / _BINS)
+        second_angle = where(height > best, best_angle, where(height > second, angle, second_angle))
+        second = max(second, min(height, best))
+        best_angle, best = where(height > best, angle, best_angle), max(height, best)
+        before, peak = peak, after
+    return best_angle, where(second > SECOND_PEAK * best, second_angle, np.nan)
 
 
 @kernel
-def _turns(y: np.float32, x: np.float32) -> np.float32:
-    """atan2 as a share of a full turn, within 0.3°. Unlike the library's, this vectorises."""
-    ratio = min(abs(x), abs(y)) / (max(abs(x), abs(y)) + np.float32(1e-12))
-    turns = ratio * (np.float32(0.1685) - np.float32(0.0435) * ratio)
-    turns = np.float32(0.25) - turns if abs(y) > abs(x) else turns
-    turns = np.float32(0.5) - turns if x < 0 else turns
-    return np.float32(1) - turns if y < 0 else turns
+def _smoothed(votes: np.ndarray, n: int) -> Lanes:
+    near = load(votes, (n - 1) % _BINS * WIDTH) + load(votes, (n + 1) % _BINS * WIDTH)
+    far = load(votes, (n - 2) % _BINS * WIDTH) + load(votes, (n + 2) % _BINS * WIDTH)
+    return 3 * load(votes, n % _BINS * WIDTH) + 2 * near + far
 
 
 @kernel
-def _pool(patch: np.ndarray, scratch: np.ndarray, histogram: np.ndarray) -> None:
-    """Sum the gradients by cell row, direction and cell column."""
-    dx, dy, cutoff, energy, bands = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
+def _turns(y: Lanes, x: Lanes) -> Lanes:
+    """atan2 as a share of a full turn, within 0.3°."""
+    ratio = min(abs(x), abs(y)) / (max(abs(x), abs(y)) + 1e-12)
+    turns = ratio * (0.1685 - 0.0435 * ratio)
+    turns = where(abs(y) > abs(x), 0.25 - turns, turns)
+    turns = where(x < 0, 0.5 - turns, turns)
+    return where(y < 0, 1 - turns, turns)
+
+
+@kernel
+def _pool(patch: np.ndarray, cells: np.ndarray) -> None:
+    """Sum the gradients by cell row, direction and cell column, and take each share's root."""
+    line = np.empty((3, _GRID, WIDTH), np.float32)  # dx, dy and the cutoff
+    cells[:] = 0
     for row in range(_GRID):
         for column in range(_GRID):
-            dx[row * _GRID + column] = patch[row + 1, column + 2] - patch[row + 1, column]
-            dy[row * _GRID + column] = patch[row + 2, column + 1] - patch[row, column + 1]
-    for n in range(_GRID * _GRID):
-        cutoff[n] = _REACH * np.sqrt(dx[n] * dx[n] + dy[n] * dy[n])
-    total = np.float32(1e-12)
-    for direction in range(DIRECTIONS):
-        cos, sin = _COS[direction], _SIN[direction]
-        for n in range(_GRID * _GRID):
-            energy[n] = max(dx[n] * cos + dy[n] * sin - cutoff[n], np.float32(0))
-        for cell_row in range(CELLS):
-            for column in range(_GRID):
-                band = np.float32(0)
-                for row in range(_GRID):
-                    band += _POOLING[cell_row, row] * energy[row * _GRID + column]
-                bands[column] = band
-            for cell_column in range(CELLS):
-                cell = np.float32(0)
-                for column in range(_GRID):
-                    cell += _POOLING[cell_column, column] * bands[column]
-                histogram[(cell_row * DIRECTIONS + direction) * CELLS + cell_column] = cell
-                total += cell
-    for n in range(HISTOGRAM):
-        histogram[n] = np.sqrt(histogram[n] / total)
+            dx, dy = _gradient(patch, row, column)
+            store(line, column * WIDTH, dx)
+            store(line, (_GRID + column) * WIDTH, dy)
+            store(line, (2 * _GRID + column) * WIDTH, _REACH * root(dx * dx + dy * dy))
+        for direction in range(DIRECTIONS):
+            sums = _pool_line(line, _COS[direction], _SIN[direction])
+            for cell_row in range(CELLS):
+                weight = _POOLING[cell_row, row]
+                if weight > 0:
+                    for cell_column, energy in enumerate(sums):
+                        place = ((cell_row * DIRECTIONS + direction) * CELLS + cell_column) * WIDTH
+                        store(cells, place, load(cells, place) + weight * energy)
+    total = floats(1e-12)
+    for place in range(0, cells.size, WIDTH):
+        total += load(cells, place)
+    for place in range(0, cells.size, WIDTH):
+        store(cells, place, root(load(cells, place) / total))
+
+
+@kernel
+def _pool_line(line: np.ndarray, cos: float, sin: float) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """One line's energy in a direction, for each of the four columns of cells."""
+    first = second = third = fourth = floats(0)
+    for column in range(_GRID):
+        along = cos * load(line, column * WIDTH) + sin * load(line, (_GRID + column) * WIDTH)
+        energy = max(along - load(line, (2 * _GRID + column) * WIDTH), 0)
+        first += _POOLING[0, column] * energy
+        second += _POOLING[1, column] * energy
+        third += _POOLING[2, column] * energy
+        fourth += _POOLING[3, column] * energy
+    return first, second, third, fourth
