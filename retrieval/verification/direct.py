@@ -16,6 +16,7 @@ from retrieval.features.calibration import Calibration
 from retrieval.features.descriptors import EVEN, LENGTH
 from retrieval.features.keypoints import Points
 from retrieval.features.views import View
+from retrieval.lanes import WIDTH, integers, load, store
 from retrieval.verification.verdicts import Verdict, verify
 
 
@@ -38,6 +39,8 @@ class DirectOptions(NamedTuple):
 
 DIRECT = DirectOptions()
 
+_MEETINGS = 2048  # of two points, that are listed before any is compared
+
 _PAIR = np.dtype([("ours", "i4"), ("theirs", "i4"), ("hand", "f4"), ("cosine", "f4")])
 
 
@@ -46,14 +49,14 @@ class WordLists(NamedTuple):
 
     starts: np.ndarray
     rows: np.ndarray
-    """The points with label n are `rows[starts[n] : starts[n + 1]]`."""
+    """The points with label n are `rows[starts[n] : starts[n + 1]]`. Padding follows."""
 
     @classmethod
     def of(cls, labels: np.ndarray, words: int) -> "WordLists":
         """`labels` has a row of labels, from 1, for each point."""
         order = np.argsort(labels.ravel().astype(np.uint16), kind="stable")
         starts = np.searchsorted(labels.ravel()[order], np.arange(words + 2))
-        return cls(starts, order // labels.shape[1])
+        return cls(starts, np.pad(order // labels.shape[1], (0, WIDTH)).astype(np.int32))
 
 
 class DirectMatch(NamedTuple):
@@ -109,25 +112,35 @@ def _pair(
 ) -> int:
     """Fill `pairs` with the mutually likest points, as they are and mirrored, and count them."""
     our_best = np.full((2, len(ours)), least, np.int32)
+    their_best = np.full((2, len(theirs)), least, np.int32)
     our_choice = np.full((2, len(ours)), -1, np.int32)
     their_choice = np.full((2, len(theirs)), -1, np.int32)
-    their_best = np.empty(2, np.int32)
-    for other in range(len(theirs)):
-        their_best[0] = their_best[1] = least
-        for place in range(starts[labels[other]], starts[labels[other] + 1]):
-            own = rows[place]
+    # Listing, comparing and choosing are separate loops, whose branches can each be predicted.
+    lists = np.empty((4, _MEETINGS + len(rows)), np.int32)
+    owns, others, evens, odds = lists[0], lists[1], lists[2], lists[3]
+    following = 0
+    while following < len(theirs):
+        following, met = _meet(starts, rows, labels, following, owns, others)
+        alike = 0
+        for n in range(met):
+            own, other = np.uint32(owns[n]), np.uint32(others[n])
             even = odd = np.int32(0)
             for axis in range(EVEN):
-                even += np.int32(ours[own, axis]) * np.int32(theirs[other, axis])
-                odd += np.int32(ours[own, EVEN + axis]) * np.int32(theirs[other, EVEN + axis])
-            if even + abs(odd) <= least:
-                continue
+                even = np.int32(even + ours[own, axis] * theirs[other, axis])
+            for axis in range(EVEN, 2 * EVEN):
+                odd = np.int32(odd + ours[own, axis] * theirs[other, axis])
+            owns[alike], others[alike], evens[alike], odds[alike] = own, other, even, odd
+            alike += even + abs(odd) > least
+        for n in range(alike):
+            own, other = owns[n], others[n]
             for side in range(2):
-                product = even - odd if side else even + odd
-                if product > their_best[side]:
-                    their_best[side], their_choice[side, other] = product, own
-                if product > our_best[side, own]:
-                    our_best[side, own], our_choice[side, own] = product, other
+                product = evens[n] - odds[n] if side else evens[n] + odds[n]
+                best, choice = their_best[side, other], their_choice[side, other]
+                their_choice[side, other] = own if product > best else choice
+                their_best[side, other] = max(product, best)
+                best, choice = our_best[side, own], our_choice[side, own]
+                our_choice[side, own] = other if product > best else choice
+                our_best[side, own] = max(product, best)
     count = 0
     for side in range(2):
         for other in range(len(theirs)):
@@ -138,6 +151,31 @@ def _pair(
                 pair["hand"], pair["cosine"] = 1 - 2 * side, our_best[side, own] / LENGTH**2
                 count += 1
     return count
+
+
+@kernel
+def _meet(
+    starts: np.ndarray,
+    rows: np.ndarray,
+    labels: np.ndarray,
+    other: int,
+    owns: np.ndarray,
+    others: np.ndarray,
+) -> tuple[int, int]:
+    """List the points that share a label, from the stored point `other` on, until the list is full.
+
+    Returns the next stored point, and the list's length.
+    """
+    count = 0
+    while other < len(labels) and count < _MEETINGS:
+        start = starts[labels[other]]
+        length = starts[labels[other] + 1] - start
+        for offset in range(0, max(length, 1), WIDTH):
+            store(owns, count + offset, load(rows, start + offset))
+            store(others, count + offset, integers(other))
+        count += length
+        other += 1
+    return other, count
 
 
 @kernel
