@@ -14,17 +14,24 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
 
 Lanes = Any
 """For annotations."""
 
+intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
+"""It drops the first parameter, which is numba's own."""
+
 _I32 = ir.IntType(32)
-_ITEMS = {types.float32: ir.FloatType(), types.int32: _I32, types.boolean: ir.IntType(1)}
+_ITEMS: dict[Any, Any] = {
+    types.float32: ir.FloatType(),
+    types.int32: _I32,
+    types.boolean: ir.IntType(1),
+}
 _COUNTING = ir.Constant(ir.VectorType(_I32, WIDTH), list(range(WIDTH)))
 
 
@@ -50,7 +57,7 @@ def load(_: Any, array: Any, start: Any, count: Any = WIDTH) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = context.get_value_type(kind)
-        pointer, is_whole, mask = _stretch(context, builder, array, *arguments, vector)
+        pointer, is_whole, mask = _stretch(context, builder, array, vector, *arguments)
         result = cgutils.alloca_once(builder, vector)
         with builder.if_else(is_whole, likely=True) as (whole, part):
             with whole:
@@ -69,7 +76,7 @@ def store(_: Any, array: Any, start: Any, lanes: Any, count: Any = WIDTH) -> Any
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         value = _spread(context, builder, arguments[2], lanes, _Type(array.dtype))
-        stretch = array, *arguments[:2], arguments[3], value.type
+        stretch = array, value.type, *arguments[:2], arguments[3]
         pointer, is_whole, mask = _stretch(context, builder, *stretch)
         with builder.if_else(is_whole, likely=True) as (whole, part):
             with whole:
@@ -180,12 +187,14 @@ def _converting(given: types.Type, kind: _Type, instruction: str) -> tuple[Any, 
 
 
 def _stretch(
-    context: Any, builder: Any, kind: Any, array: Any, start: Any, count: Any, vector: Any
+    context: Any, builder: Any, kind: Any, vector: Any, array: Any, start: Any, count: Any
 ) -> tuple:
     """The address of some items, whether they fill all lanes, and which lanes they fill."""
     is_whole = builder.icmp_signed(">=", count, start.type(WIDTH))
     count = builder.select(is_whole, start.type(WIDTH), count)
-    mask = builder.icmp_signed("<", _COUNTING, _spread(context, builder, count, types.intp, _INTEGERS))
+    mask = builder.icmp_signed(
+        "<", _COUNTING, _spread(context, builder, count, types.intp, _INTEGERS)
+    )
     return _address(context, builder, kind, array, start, count, vector), is_whole, mask
 
 
@@ -214,7 +223,9 @@ def _call(
     return builder.call(function, arguments)
 
 
-def _define(function: Any, emit: Callable[..., Any], count: int = 2, compares: bool = False) -> None:
+def _define(
+    function: Any, emit: Callable[..., Any], count: int = 2, compares: bool = False
+) -> None:
     """Let an operator take lanes. `emit` gets a builder, whether they are floats, and the lanes."""
 
     def result(*operands: types.Type) -> _Type | None:
@@ -232,7 +243,9 @@ def _define(function: Any, emit: Callable[..., Any], count: int = 2, compares: b
 
 
 def _arithmetic(on_floats: str, on_integers: str) -> Callable[..., Any]:
-    return lambda builder, is_float, *ab: getattr(builder, on_floats if is_float else on_integers)(*ab)
+    return lambda builder, is_float, *ab: getattr(builder, on_floats if is_float else on_integers)(
+        *ab
+    )
 
 
 def _comparison(sign: str) -> Callable[..., Any]:

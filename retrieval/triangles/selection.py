@@ -133,7 +133,9 @@ def _triangulate(columns: np.ndarray, handicaps: np.ndarray, corners: np.ndarray
             a, b = neighbours[_PAIRS[pair, 0], lane], neighbours[_PAIRS[pair, 1], lane]
             if b >= 0:
                 corners[count, 0], corners[count, 1], corners[count, 2] = pivot, a, b
-                count += _has_body(x[a] - x[pivot], y[a] - y[pivot], x[b] - x[pivot], y[b] - y[pivot])
+                count += _has_body(
+                    x[a] - x[pivot], y[a] - y[pivot], x[b] - x[pivot], y[b] - y[pivot]
+                )
     return count
 
 
@@ -144,7 +146,11 @@ def _find_neighbours(
     """Fill in the best neighbours of sixteen pivots from `first` on, and -1 for any that lack."""
     x, y, size = columns[0], columns[1], columns[2]
     left = len(x) - first
-    pivot_x, pivot_y, pivot_size = load(x, first, left), load(y, first, left), load(size, first, left)
+    pivot_x, pivot_y, pivot_size = (
+        load(x, first, left),
+        load(y, first, left),
+        load(size, first, left),
+    )
     costs = np.full(neighbours.shape, np.inf, np.float32)
     neighbours[:] = -1
     for other in range(len(x)):

@@ -15,6 +15,7 @@ from retrieval.compiled import kernel
 from retrieval.features.calibration import Calibration
 from retrieval.features.descriptors import DIMENSIONS, EVEN, LENGTH
 from retrieval.features.keypoints import Points
+from retrieval.lanes import WIDTH, bits, load, lowest_bit, root, store
 from retrieval.verification.grid import grid_of
 
 
@@ -46,6 +47,8 @@ class GrowthOptions(NamedTuple):
 
 
 GROWTH = GrowthOptions()
+
+_LEAST_ALONG = float(np.cos(GROWTH.angle_tolerance))
 
 
 class Alignment(NamedTuple):
@@ -83,13 +86,15 @@ def alignments(
         return
     waiting = waiting[np.argsort(-likeness[waiting])]
     grid = grid_of(image.frames)
+    ours = _columns(query.frames[:own]), query.descriptors
+    theirs = _columns(image.frames.take(grid[2], axis=0)), image.descriptors
     for _ in range(most):
         seed = waiting[0]
         partners = np.full(len(query.frames), -1, np.int32)
         partners[seeds[seed, 0]] = seeds[seed, 1]
         cosines, homography = np.ones(len(partners), np.float32), np.empty((3, 3))
         _grow(
-            (query.frames, query.descriptors[:own], image.frames, image.descriptors, grid),
+            query.frames, image.frames, (ours, theirs, grid),
             hands[seed], calibration.min_cosine, partners, cosines, homography,
         )  # fmt: skip
         (rows,) = np.nonzero(partners >= 0)
@@ -102,6 +107,25 @@ def alignments(
             waiting = waiting[(partners[seeds[waiting, 0]] != seeds[waiting, 1]).all(axis=1)]
         if not len(waiting):
             return
+
+
+def _columns(frames: np.ndarray) -> np.ndarray:
+    """(5, n + WIDTH): x, y, size and the angle's cosine and sine, and then points of no size."""
+    columns = np.zeros((5, len(frames) + WIDTH), np.float32)
+    columns[:4, :-WIDTH] = frames.T
+    columns[3], columns[4] = np.cos(columns[3]), np.sin(columns[3])
+    return columns
+
+
+@kernel
+def _load(columns: np.ndarray, first: int) -> tuple:
+    length = columns.shape[1]
+    x, y, size = (
+        load(columns, first),
+        load(columns, length + first),
+        load(columns, 2 * length + first),
+    )
+    return x, y, size, load(columns, 3 * length + first), load(columns, 4 * length + first)
 
 
 @kernel
@@ -141,6 +165,8 @@ def _cosine(ours: np.ndarray, theirs: np.ndarray, hand: float) -> float:
 
 @kernel
 def _grow(
+    query: np.ndarray,
+    image: np.ndarray,
     points: tuple,
     hand: float,
     min_cosine: float,
@@ -149,7 +175,6 @@ def _grow(
     homography: np.ndarray,
 ) -> None:
     """`partners` holds the image's row for each of the query's, or -1: first the seed, then all."""
-    query, _, image, _, _ = points
     count, settled = 0, False
     for round_ in range(GROWTH.rounds + 1):
         extent = _fit(query, image, hand, partners, cosines, homography, round_ > 1)
@@ -175,56 +200,17 @@ def _collect(
     cosines: np.ndarray,
 ) -> int:
     """Pair each point of the query with the likest one at its place, one to one."""
-    query, query_descriptors, image, image_descriptors, (side, starts, rows) = points
-    centre_u, centre_v, span = extent
-    owners, nearby = np.full(len(image), -1), np.empty(len(image), np.int32)
-    count = 0
-    for n in range(len(query)):
-        partners[n] = -1
-    for n in range(len(query_descriptors)):
-        x, y = query[n, 0], query[n, 1]
-        w = h[2, 0] * x + h[2, 1] * y + h[2, 2]
-        if w < 0.1:  # near the horizon, or behind it
+    (query, descriptors), theirs, grid = points
+    owners, expected = np.full(theirs[0].shape[1], -1), np.empty((6, WIDTH), np.float32)
+    count = waiting = 0
+    partners[:] = -1
+    for n in range(query.shape[1] - WIDTH):
+        lane = n % WIDTH
+        if lane == 0:
+            waiting = _predict(query, n, hand, h, extent, expected)
+        if not waiting >> lane & 1:
             continue
-        u, v = (h[0, 0] * x + h[0, 1] * y + h[0, 2]) / w, (h[1, 0] * x + h[1, 1] * y + h[1, 2]) / w
-        du_dx, du_dy = h[0, 0] - u * h[2, 0], h[0, 1] - u * h[2, 1]
-        dv_dx, dv_dy = h[1, 0] - v * h[2, 0], h[1, 1] - v * h[2, 1]
-        size = query[n, 2] * np.sqrt(abs(du_dx * dv_dy - du_dy * dv_dx)) / w
-        beyond = max(np.sqrt((u - centre_u) ** 2 + (v - centre_v) ** 2) - span, 0)
-        if (
-            not GROWTH.drift * beyond <= GROWTH.reach * size < np.inf
-        ):  # also if the fit has broken down
-            continue
-        tolerance = (
-            GROWTH.place_tolerance * size
-            + GROWTH.drift * beyond
-            + min(GROWTH.depth * span, 2 * size)
-        )
-
-        top, bottom = _cells_within(v, tolerance, side, starts.shape[0])
-        left, right = _cells_within(u, tolerance, side, starts.shape[1] - 1)
-        near = 0
-        for line in range(top, bottom):
-            for position in range(starts[line, left], starts[line, right]):
-                # Without a branch, which would often be mispredicted.
-                other = nearby[near] = rows[position]
-                near += (
-                    ((image[other, 0] - u) ** 2 + (image[other, 1] - v) ** 2 <= tolerance**2)
-                    & (image[other, 2] * GROWTH.size_tolerance > size)
-                    & (image[other, 2] < size * GROWTH.size_tolerance)
-                )
-        best, best_cosine = -1, min_cosine
-        for candidate in range(near):
-            other = nearby[candidate]
-            cosine = _cosine(query_descriptors[n], image_descriptors[other], hand)
-            if cosine <= best_cosine:
-                continue
-            # An orientation is a gradient, which turns with the inverse transpose.
-            cos, sin = np.cos(query[n, 3]), np.sin(query[n, 3])
-            normal_u, normal_v = dv_dy * cos - dv_dx * sin, du_dx * sin - du_dy * cos
-            along = hand * (normal_u * np.cos(image[other, 3]) + normal_v * np.sin(image[other, 3]))
-            if along > np.cos(GROWTH.angle_tolerance) * np.sqrt(normal_u**2 + normal_v**2):
-                best, best_cosine = other, cosine
+        best, best_cosine = _likest(expected, lane, descriptors, n, hand, min_cosine, theirs, grid)
         if best < 0 or (owners[best] >= 0 and cosines[owners[best]] >= best_cosine):
             continue
         if owners[best] >= 0:
@@ -233,6 +219,72 @@ def _collect(
             count += 1
         owners[best], partners[n], cosines[n] = n, best, best_cosine
     return count
+
+
+@kernel
+def _predict(
+    query: np.ndarray, first: int, hand: float, h: np.ndarray, extent: tuple, expected: np.ndarray
+) -> int:
+    """Where `h` puts sixteen points: u, v, size, the angle's cosine and sine, and the tolerance.
+
+    Returns a bit for each point that is near enough to the pairs so far to be looked for.
+    """
+    (x, y, size, cos, sin), (centre_u, centre_v, span) = _load(query, first), extent
+    w = h[2, 0] * x + h[2, 1] * y + h[2, 2]
+    u, v = (h[0, 0] * x + h[0, 1] * y + h[0, 2]) / w, (h[1, 0] * x + h[1, 1] * y + h[1, 2]) / w
+    du_dx, du_dy = h[0, 0] - u * h[2, 0], h[0, 1] - u * h[2, 1]
+    dv_dx, dv_dy = h[1, 0] - v * h[2, 0], h[1, 1] - v * h[2, 1]
+    size *= root(abs(du_dx * dv_dy - du_dy * dv_dx)) / w
+    # An orientation is a gradient, which turns with the inverse transpose.
+    normal_u, normal_v = dv_dy * cos - dv_dx * sin, du_dx * sin - du_dy * cos
+    to_unit = hand / root(normal_u * normal_u + normal_v * normal_v)
+    distance = root((u - centre_u) * (u - centre_u) + (v - centre_v) * (v - centre_v))
+    drift = GROWTH.drift * max(0, distance - span)
+    tolerance = GROWTH.place_tolerance * size + drift + min(GROWTH.depth * span, 2 * size)
+    for row, lanes in enumerate((u, v, size, normal_u * to_unit, normal_v * to_unit, tolerance)):
+        store(expected, row * WIDTH, lanes)
+    # Not near the horizon or behind it, and not if the fit has broken down.
+    return bits((w >= 0.1) & (drift <= GROWTH.reach * size) & (tolerance < np.inf))
+
+
+@kernel
+def _likest(
+    expected: np.ndarray,
+    lane: int,
+    descriptors: np.ndarray,
+    own: int,
+    hand: float,
+    min_cosine: float,
+    theirs: tuple,
+    grid: tuple,
+) -> tuple[int, float]:
+    """The likest of the image's points that are as expected, or -1, and its cosine."""
+    (image, image_descriptors), (side, starts, rows) = theirs, grid
+    u, v, size, tolerance = (
+        expected[0, lane],
+        expected[1, lane],
+        expected[2, lane],
+        expected[5, lane],
+    )
+    top, bottom = _cells_within(v, tolerance, side, starts.shape[0])
+    left, right = _cells_within(u, tolerance, side, starts.shape[1] - 1)
+    best, best_cosine = -1, min_cosine
+    for line in range(top, bottom):
+        for first in range(starts[line, left], starts[line, right], WIDTH):
+            x, y, sizes, cos, sin = _load(image, first)
+            agreeing = bits(
+                ((x - u) * (x - u) + (y - v) * (y - v) <= tolerance * tolerance)
+                & (sizes * GROWTH.size_tolerance > size)
+                & (sizes < size * GROWTH.size_tolerance)
+                & (cos * expected[3, lane] + sin * expected[4, lane] > _LEAST_ALONG)
+            )
+            while agreeing:
+                other = rows[first + lowest_bit(agreeing)]
+                agreeing &= agreeing - 1
+                cosine = _cosine(descriptors[own], image_descriptors[other], hand)
+                if cosine > best_cosine:
+                    best, best_cosine = other, cosine
+    return best, best_cosine
 
 
 @kernel

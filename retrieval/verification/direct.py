@@ -123,14 +123,14 @@ def _pair(
         following, met = _meet(starts, rows, labels, following, owns, others)
         alike = 0
         for n in range(met):
-            own, other = np.uint32(owns[n]), np.uint32(others[n])
+            own, other = owns[n], others[n]
             even = odd = np.int32(0)
             for axis in range(EVEN):
                 even = np.int32(even + ours[own, axis] * theirs[other, axis])
             for axis in range(EVEN, 2 * EVEN):
                 odd = np.int32(odd + ours[own, axis] * theirs[other, axis])
             owns[alike], others[alike], evens[alike], odds[alike] = own, other, even, odd
-            alike += even + abs(odd) > least
+            alike += int(even + abs(odd) > least)
         for n in range(alike):
             own, other = owns[n], others[n]
             for side in range(2):

@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from scipy.ndimage import map_coordinates
 
 from retrieval.features import descriptors
 from retrieval.features.calibration import HESSIAN_1
@@ -35,6 +36,31 @@ def test_a_spot_is_found_at_its_place_and_size(sigma):
     x, y, size, _ = points_of(np.dstack([np.uint8(spot)] * 3)).frames[0]
     assert (x, y) == pytest.approx((130.3, 171.8), abs=0.1 * sigma)
     assert size == pytest.approx(sigma, rel=0.12)
+
+
+@pytest.mark.parametrize("width", [12, 16, 37])
+def test_the_scale_space_is_blurred_as_opencv_blurs(pixels, width):
+    grey = np.float32(pixels[:20, :width, 1])
+    sigma = (detection.FIRST_SIGMA**2 - 0.5**2) ** 0.5
+    expected = cv2.GaussianBlur(grey, (7, 7), sigma, borderType=cv2.BORDER_REPLICATE)
+    assert detection.scale_space(grey, blur=0.5)[0][0] == pytest.approx(expected, abs=1e-3)
+
+
+def test_histograms_are_those_of_plain_sums(pixels):
+    octave = detection.scale_space(np.float32(pixels[:90, :120, 1]), blur=0.5)[0]
+    points = detection.extrema(octave)[:20]
+    angles = gradients.orientations(octave, points)[:, 0].copy()
+    found = gradients.histograms(octave, points, angles)
+    offsets = np.arange(18) - 8.5
+    for (x, y, sigma, _), angle, histogram in zip(points, angles, found, strict=True):
+        steps = (offsets + 1j * offsets[:, None]) * sigma * gradients.SPACING * np.exp(1j * angle)
+        plane = octave[max(round(3 * np.log2(sigma / detection.FIRST_SIGMA)) - 1, 0)]
+        patch = map_coordinates(plane, [y + steps.imag, x + steps.real], order=1, mode="nearest")
+        slope = patch[1:-1, 2:] - patch[1:-1, :-2] + 1j * (patch[2:, 1:-1] - patch[:-2, 1:-1])
+        along = (slope * np.exp(-2j * np.pi * np.arange(8) / 8)[:, None, None]).real
+        energy = (along - gradients._REACH * abs(slope)).clip(0)
+        cells = np.einsum("ar,drc,bc->adb", gradients._POOLING, energy, gradients._POOLING)
+        assert histogram == pytest.approx(np.sqrt(cells / cells.sum()).ravel(), abs=0.01)
 
 
 def test_extrema_are_those_of_a_plain_scan(pixels):

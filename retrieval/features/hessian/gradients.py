@@ -12,7 +12,18 @@ import numpy as np
 
 from retrieval.compiled import kernel
 from retrieval.features.hessian.detection import FIRST_SIGMA, LEVELS, STEPS
-from retrieval.lanes import WIDTH, Lanes, counting, floats, integers, load, load_pairs, root, store, where
+from retrieval.lanes import (
+    WIDTH,
+    Lanes,
+    counting,
+    floats,
+    integers,
+    load,
+    load_pairs,
+    root,
+    store,
+    where,
+)
 
 CELLS = 4
 DIRECTIONS = 8
