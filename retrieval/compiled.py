@@ -4,12 +4,13 @@ It reaches into numba's cache, so pyproject.toml admits only the versions of num
 """
 
 import logging
+import zlib
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -39,6 +40,11 @@ def kernel(function: Function) -> Function:
 class _QuickCache(FunctionCache):
     """Loads machine code without readying the compiler, which would double a command's start-up."""
 
+    def __init__(self, function: Callable[..., object]) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _SharedCacheFile(self.cache_path, self._impl.filename_base, stamp)
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
         return super().load_overload(signature, _Ready(context))
@@ -48,6 +54,15 @@ class _QuickCache(FunctionCache):
         names = self._py_func.__globals__.items()
         numbers = [(name, value) for name, value in names if isinstance(value, int | float)]
         return (*super()._index_key(signature, codegen), repr(numbers))
+
+
+class _SharedCacheFile(IndexDataCacheFile):
+    """numba numbers its files, so two processes that compile at once can swap each other's code."""
+
+    def save(self, key: tuple, data: Any) -> None:
+        name = self._data_name(zlib.crc32(repr(key).encode()))
+        self._save_data(name, data)
+        self._save_index(self._load_index() | {key: name})
 
 
 class _Ready:

@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+from retrieval.compiled import _SharedCacheFile
+
 SCRIPT = """
 from retrieval.compiled import kernel
 
@@ -38,3 +40,14 @@ def test_a_changed_constant_of_another_file_is_compiled_in(tmp_path):
     for factor, product in (2, 42), (10, 210):
         (tmp_path / "constants.py").write_text(f"FACTOR = {factor}")
         run(script, home=tmp_path, expected=product)
+
+
+def test_two_processes_that_compile_at_once_keep_their_own_code(tmp_path, monkeypatch):
+    first, second = (_SharedCacheFile(str(tmp_path), "kernel", 1) for _ in range(2))
+    monkeypatch.setattr(second, "_load_index", dict)  # It read the index before the first wrote.
+    second.save(("floats",), "code for floats")
+    monkeypatch.setattr(second, "_save_index", lambda _: None)  # And its own was overwritten.
+    first.flush()
+    first.save(("integers",), "code for integers")
+    second.save(("floats",), "code for floats")
+    assert first.load(("integers",)) == "code for integers"
