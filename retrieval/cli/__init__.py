@@ -28,6 +28,7 @@ from retrieval.cli import (
 from retrieval.cli.output import ERROR, MessageHandler, note, print_line
 from retrieval.cli.passwords import withhold_url
 from retrieval.errors import RetrievalError, cause_of, naming_flags
+from retrieval.forking import allow_forking
 
 app = typer.Typer(
     help="Find where a picture, a crop or a phone shot appears in a collection.\n\n"
@@ -99,6 +100,7 @@ def main() -> None:
     # Our threads fill the cores. OpenBLAS would start its own on import, and spin them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(100_000)  # Imports make many objects and no garbage.
+    allow_forking()
     try:
         status = run(sys.argv[1:])
     except Exception:  # A bug. Python's own status for it, 1, would mean "nothing found".

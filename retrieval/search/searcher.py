@@ -5,12 +5,14 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 from psycopg import Connection
 
 from retrieval.errors import BadQuery, RetrievalError, UnreadablePicture
+from retrieval.forking import can_fork, forked
 from retrieval.indexes.query import (
     Query,
     Search,
@@ -36,6 +38,7 @@ from retrieval.workers import one_thread_per_call, ordered_map, worker_count
 
 _WIDER_TOPS = (100, 1000)
 """How far down the ranking to look, if the frames of a few videos fill the top."""
+_WORTH_FORKING = 16  # queries
 
 
 class Searcher:
@@ -81,9 +84,26 @@ class Searcher:
                 found = Answer(name_of(source), Status.ERROR, message=str(error))
             return _about(found, source, options, keep_pictures)
 
-        threads = worker_count(jobs)
         with one_thread_per_call():
-            yield from ordered_map(answer, as_sources(sources), threads, ahead=8 * threads)
+            yield from self._on_every_core(answer, iter(as_sources(sources)), worker_count(jobs))
+
+    def _on_every_core(
+        self, answer: Callable[[Source], Answer], sources: Iterator[Source], jobs: int
+    ) -> Iterator[Answer]:
+        """A third of a search holds the GIL, so a large batch goes to processes where it may."""
+        first = list(islice(sources, _WORTH_FORKING)) if jobs > 1 and can_fork() else []
+        sources = chain(first, sources)
+        if len(first) == _WORTH_FORKING and all(map(_is_a_name, first)):
+            yield answer(next(sources))  # It loads what every copy will need.
+            if can_fork():
+                self.database.close()  # The copies must not share a connection.
+                with forked(answer, jobs) as remotely:
+                    # Twice the threads, so that each copy has its next query waiting.
+                    yield from ordered_map(
+                        lambda source: (remotely if _is_a_name(source) else answer)(source),
+                        sources, 2 * jobs, ahead=8 * jobs,
+                    )  # fmt: skip
+        yield from ordered_map(answer, sources, jobs, ahead=8 * jobs)
 
     def _answer(self, source: Source, options: SearchOptions, cache: dict[Any, Any]) -> Answer:
         query = partial(_query, source, options)
@@ -121,6 +141,11 @@ class Searcher:
             raise RetrievalError(
                 f"collection {self.database.name} is empty; fill it with `retrieval ingest FOLDER`"
             )
+
+
+def _is_a_name(source: Source) -> bool:
+    """Whether another process can open it, as it cannot a picture that is read from a file."""
+    return isinstance(source, str | os.PathLike | int)
 
 
 def _query(source: Source, options: SearchOptions, connection: Connection, recipe: Recipe) -> Query:
