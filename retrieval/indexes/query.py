@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from threading import Lock
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -70,6 +70,19 @@ class Query:
     def box(self) -> Box:
         """What is searched for: the crop, or else the whole picture."""
         return self.crop or (0, 0, self.width, self.height)
+
+    def around(self, places: np.ndarray) -> "Query | None":
+        """The box around (n, 2) places of the picture. None if there are no pixels at hand."""
+        corner = np.floor(places.min(axis=0)).clip(0, (self.width - 1, self.height - 1))
+        x, y = corner.tolist()
+        right, bottom = np.ceil(places.max(axis=0)).clip(corner + 1, (self.width, self.height))
+        box = x, y, float(right) - x, float(bottom) - y
+        return self.picture and Query(self.width, self.height, box, self.picture)
+
+    def negative(self) -> "Query | None":
+        """With its brightness and colours inverted. None if there are no pixels at hand."""
+        picture = self.picture and replace(self.picture, pixels=~self.picture.pixels)
+        return picture and Query(self.width, self.height, self.crop, picture)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from psycopg import Connection
 from retrieval.features.calibration import Calibration
 from retrieval.features.views import View
 from retrieval.indexes.query import Query
+from retrieval.pixels.checking import DECODED_AREA
 from retrieval.pixels.settling import Settled, lines_up, settle, settle_frames
 from retrieval.pixels.specimens import Specimen
 from retrieval.results import Evidence, TooLittleDetail
@@ -74,7 +75,9 @@ def specimen_of(query: Query) -> Specimen | None:
     """The pixels of a query that was given as a file or an array."""
     picture, source = query.picture, query.source
     assert picture
-    if source and picture.pixels.shape[1] < picture.width:
+    rows, columns, _ = picture.pixels.shape
+    is_as_needed = not query.crop and DECODED_AREA <= rows * columns < 4 * DECODED_AREA
+    if source and columns < picture.width and not is_as_needed:
         return Specimen.of(source, query.crop)
     return Specimen.decoded(picture, query.crop, source)
 

@@ -85,7 +85,9 @@ class _OnlyCandidate:
     def adopt(self, source_id: int) -> None:
         pass
 
-    def gather(self, points: Points, votes: Scores, cheaply: bool = False) -> list[int]:
+    def gather(
+        self, points: Points, votes: Scores, cheaply: bool = False, shown: Query | None = None
+    ) -> list[int]:
         return [_ID]
 
     def scores(self, matcher: Matcher) -> Scores:

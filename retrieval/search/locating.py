@@ -141,18 +141,24 @@ def _scores(matcher: Matcher) -> dict[int, float]:
 
 def _unverified(matcher: Matcher, candidates: Candidates) -> list[Hit]:
     """The rest of the ranking, scoring from 0 to 1."""
-    if matcher.is_traced:  # The passes had no need of look-alikes.
-        likeliest = candidates.gather(matcher.constellation.points, matcher.votes, cheaply=True)
-        unmatched = [id for id in likeliest if id not in matcher.matches]
-        matcher.match_directly(matcher.sighting, unmatched[: SECOND_STAGE.matched_again])
+    if source := matcher.source:  # The passes had little need of look-alikes.
+        candidates.adopt(source.id)
+        likeliest = candidates.gather(matcher.constellation.points, matcher.votes)
+        count = SECOND_STAGE.matched_again if matcher.is_traced else candidates.depth
+        unmatched = [id for id in likeliest if id not in matcher.matches][:count]
+        untried = [id for id in unmatched if id not in matcher.direct]
+        matcher.match_directly(matcher.sighting, untried)
+    if matcher.is_traced:
         scores = candidates.scores(matcher)
     elif matcher.is_about_a_part:
-        scores = by_local_evidence(matcher)
+        scores = by_local_evidence(matcher) | candidates.standing_out(matcher)
     elif matcher.others:
         best = max(matcher.others, key=lambda match: match.verdict.strength)
         scores = candidates.expanded(matcher, best.id)
     else:
         scores = candidates.scores(matcher)
+        if likely := leaders({id: scores[id] for id in scores if id != matcher.own_id}):
+            scores = candidates.expanded(matcher, likely[0])
     return [Hit(id, as_share(scores[id])) for id in ranked(scores) if id not in matcher.matches]
 
 

@@ -44,7 +44,9 @@ class CandidateSource(Protocol):
     @property
     def depth(self) -> int: ...
 
-    def gather(self, points: Points, votes: Scores, cheaply: bool = False) -> list[int]: ...
+    def gather(
+        self, points: Points, votes: Scores, cheaply: bool = False, shown: Query | None = None
+    ) -> list[int]: ...
 
     def scores(self, matcher: Matcher) -> Scores: ...
 
@@ -54,13 +56,10 @@ def run_passes(matcher: Matcher, candidates: CandidateSource, query: Query) -> N
     matcher.first_pass()
     matcher.wide_pass()
     if not matcher.is_traced:
-        if whole := [match for match in matcher.others if match.verdict.is_whole]:
-            candidates.adopt(max(whole, key=lambda match: match.verdict.strength).id)
-        likeliest = candidates.gather(matcher.constellation.points, matcher.votes)
-        _direct_pass(matcher, matcher.sighting, likeliest, candidates.depth)
-        _panel_pass(matcher, candidates)
+        _look_alike_pass(matcher, candidates)
+        _panel_pass(matcher, candidates, query)
         if not matcher.others or matcher.query.is_page:
-            _negative_pass(matcher, candidates)
+            _negative_pass(matcher, candidates, query)
         if query.picture and not is_pattern(matcher.constellation.points):
             pixels, to_query = cut_out(query.picture, query.box)
             if matcher.own_id is None or not matcher.others:  # A stored picture hides no source.
@@ -73,16 +72,26 @@ def run_passes(matcher: Matcher, candidates: CandidateSource, query: Query) -> N
         _part_pass(matcher)
 
 
+def _look_alike_pass(matcher: Matcher, candidates: CandidateSource) -> None:
+    """Once a source is known, only its other copies are left to find, and those stand out."""
+    if source := matcher.source:
+        candidates.adopt(source.id)
+    likeliest = candidates.gather(matcher.constellation.points, matcher.votes, cheaply=bool(source))
+    count = SECOND_STAGE.matched_again if source else candidates.depth
+    _direct_pass(matcher, matcher.sighting, likeliest, count)
+
+
 def _direct_pass(matcher: Matcher, sighting: Sighting, ids: list[int], count: int) -> None:
     matcher.direct_pass(sighting, [id for id in ids if id not in matcher.matches][:count])
 
 
-def _panel_pass(matcher: Matcher, candidates: CandidateSource) -> None:
+def _panel_pass(matcher: Matcher, candidates: CandidateSource, query: Query) -> None:
     """Match each unmatched panel of a page with its own look-alikes, which are not the page's."""
     seen = matcher.constellation
     for rows in unmatched_panels(seen.points, [match.verdict for match in matcher.others]):
         panel = seen.of(rows)
-        likeliest = candidates.gather(panel.points, {}, cheaply=True)
+        shown = query.around(panel.points.frames[:, :2]) if _is_unknown(matcher) else None
+        likeliest = candidates.gather(panel.points, {}, cheaply=True, shown=shown)
         _direct_pass(matcher, Sighting(panel, rows), likeliest, SECOND_STAGE.matched_again)
 
 
@@ -95,14 +104,21 @@ def _part_pass(matcher: Matcher) -> None:
     _direct_pass(matcher, Sighting(seen.of(rows), rows), likeliest, SECOND_STAGE.matched)
 
 
-def _negative_pass(matcher: Matcher, candidates: CandidateSource) -> None:
+def _negative_pass(matcher: Matcher, candidates: CandidateSource, query: Query) -> None:
     before, matches = matcher.query, len(matcher.matches)
     view = negative_view(matcher.constellation.points, matcher.prober.settings)
     sighting = matcher.synthesis_pass(view)
     if len(matcher.matches) == matches:
-        likeliest = candidates.gather(sighting.constellation.points, matcher.votes, cheaply=True)
+        points = sighting.constellation.points
+        shown = query.negative() if _is_unknown(matcher) else None
+        likeliest = candidates.gather(points, matcher.votes, cheaply=True, shown=shown)
         _direct_pass(matcher, sighting, likeliest, SECOND_STAGE.matched_again)
     matcher.forget_unless_matched(before)
+
+
+def _is_unknown(matcher: Matcher) -> bool:
+    """Whether no stored vector can stand for the query, so that a model has to run anyway."""
+    return matcher.own_id is None and not matcher.others
 
 
 def _synthesis_passes(
@@ -118,7 +134,7 @@ def _synthesis_passes(
             sighting = matcher.synthesis_pass(view)
             if not is_done():
                 likeliest = ranked(candidates.scores(matcher))
-                _direct_pass(matcher, sighting, likeliest, SECOND_STAGE.matched_again)
+                _direct_pass(matcher, sighting, likeliest, SECOND_STAGE.matched_per_view)
 
 
 def stretched_match(matcher: Matcher) -> Candidate | None:

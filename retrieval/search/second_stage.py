@@ -17,6 +17,7 @@ from retrieval.indexes.index import LookAlikes
 from retrieval.indexes.query import Query, Search
 from retrieval.indexes.registry import indexes_of
 from retrieval.indexes.triangles.matching import Matcher, match_each
+from retrieval.indexes.vectors.models import model_offers
 from retrieval.store.images import estimated_images
 from retrieval.triangles.indexing import Constellation
 
@@ -31,7 +32,9 @@ class SecondStageOptions(NamedTuple):
     matched_growth: float = 0.3
     """In more, it grows with their number to this power, as more of them look alike by chance."""
     matched_again: int = 8
-    """The same number for each later view, and for ranking the rest once a source is known."""
+    """The same number for a panel or the negative, and once a source is known."""
+    matched_per_view: int = 3
+    """The same number for a synthesised view, which makes a match of only a leading candidate."""
     vote_weight: float = 1.0
     """The weight of the log of a candidate's votes from the triangles."""
     direct_weight: float = 3.0
@@ -73,13 +76,16 @@ class Candidates:
         self.search = replace(self.search, source_id=source_id)
 
     def gather(
-        self, points: Points, votes: Mapping[int, float], cheaply: bool = False
+        self, points: Points, votes: Scores, cheaply: bool = False, shown: Query | None = None
     ) -> list[int]:
         """Add the look-alikes of a view with these points. Returns them, the likeliest first.
 
-        `cheaply` asks only the indexes that need nothing but the points.
+        `cheaply` asks only the indexes that need nothing but the points, and the models if the
+        view is `shown` to them as a query of its own.
         """
         search, offers = self.search, _offers(self.search, points, cheaply)
+        if shown:
+            offers += model_offers(replace(search, query=shown), points)
         count = max(self.shortlist, search.options.top)
         if search.allowed is not None and len(search.allowed) <= len(offers) * count:
             shortlists = [search.allowed]
@@ -93,6 +99,11 @@ class Candidates:
     def scores(self, matcher: Matcher) -> Scores:
         """Every candidate, by its likeness, its votes and its direct match."""
         return _with_direct(_with_votes(self.likeness, matcher.votes), matcher.direct)
+
+    def standing_out(self, matcher: Matcher) -> Scores:
+        """The `scores` that unrelated images rarely reach."""
+        scores = self.scores(matcher).items()
+        return {id: score for id, score in scores if score > SECOND_STAGE.standing_out}
 
     def expanded(self, matcher: Matcher, match_id: int) -> Scores:
         """`scores`, raised for what looks like an image that is known to show the query's subject.

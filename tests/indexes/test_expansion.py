@@ -30,13 +30,14 @@ def match(view, strength, relation="shared_part"):
     return Candidate(0, view, Verdict(alignment, np.array([strength]), relation))
 
 
-def passes_after(view, matches, wanted=20):
+def passes_after(view, matches, wanted=20, is_about_a_part=True):
     made = []
     expand_query(
         SimpleNamespace(
             query=view,
             matches=dict(enumerate(matches)),
             wanted=wanted,
+            is_about_a_part=is_about_a_part,
             calibration=HESSIAN_1,
             constellation=SimpleNamespace(vocabulary=default_vocabulary(SETTINGS)),
             prober=SimpleNamespace(settings=SETTINGS, choose=lambda seen, n: seen.probes(50, 12)),
@@ -60,3 +61,8 @@ def test_the_strongest_and_weakest_matches_give_the_points_around_their_pairs(vi
 def test_there_is_no_expansion_unless_a_part_recurs_and_more_are_wanted(view):
     assert not passes_after(view, [match(view, 30), match(view, 90, "inside")])
     assert not passes_after(view, [match(view, 30), match(view, 40)], wanted=2)
+
+
+def test_a_scene_is_expanded_only_while_that_finds_more(view):
+    matches = [match(view, strength) for strength in (50, 30, 70)]
+    assert len(passes_after(view, matches, is_about_a_part=False)) == 1

@@ -166,7 +166,7 @@ def test_a_search_without_its_model_says_so_once_and_carries_on(collection, dino
     assert len(runs) == caplog.text.count("Searching without dinov2") == 1
 
 
-def test_the_model_runs_once_and_only_for_a_query_that_needs_it(collection, photos, dinov2, runs):
+def test_the_model_runs_only_for_a_query_that_needs_it(collection, photos, dinov2, runs):
     crop, framed = pixels(1)[20:-20, 30:-30], np.hstack([pixels(2), pixels(8)])
     assert stems(collection.search(crop, candidates=True))[0] == "1"
     assert collection.search(framed, candidates=True).results[0].evidence.relation == "contains"
@@ -175,8 +175,28 @@ def test_the_model_runs_once_and_only_for_a_query_that_needs_it(collection, phot
         assert len(collection.search(stored, method="similar").results) == 4
     assert runs == []
     assert collection.search(jpeg(9), candidates=True).status == "no_match"
+    assert len(runs) == 2  # The query and its negative.
     collection.search(jpeg(9), method="similar")
-    assert len(runs) == 2
+    assert len(runs) == 3
+
+
+def test_the_model_sees_the_negative_of_a_query_that_has_no_match(collection, dinov2, monkeypatch):
+    stored, query = vectors(collection), pixels(9)
+    monkeypatch.setattr(models.DINOV2, "weight", 1000)
+    for favourite in "02":
+
+        def embed(_, pictures, vector=stored[favourite]):
+            return [vector if np.array_equal(pictures[0], 255 - query) else 0 * vector]
+
+        monkeypatch.setattr(Embedder, "embed_pictures", embed)
+        assert stems(collection.search(query, candidates=True))[0] == favourite
+
+
+def test_the_model_ranks_the_rest_once_a_crops_source_is_known(collection, dinov2, monkeypatch):
+    stored = vectors(collection)
+    monkeypatch.setattr(models.DINOV2, "weight", 10**5)
+    expected = sorted(stored, key=lambda stem: -stored[stem] @ stored["1"])
+    assert stems(collection.search(pixels(1)[20:-20, 30:-30], candidates=True)) == expected
 
 
 def test_a_region_of_a_stored_image_is_cut_from_its_file(collection, photos, dinov2, runs, caplog):

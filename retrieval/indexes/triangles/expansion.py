@@ -21,7 +21,9 @@ class ExpansionOptions(NamedTuple):
     margin: float = 1.2
     """A match gives the points within the hull of its verified ones, enlarged by this factor."""
     probes: int = 16
-    """The probes for each of those points, up to as many as a wide pass makes."""
+    """The probes for each of those points."""
+    most_probes: float = 3.0
+    """The most probes with one match, for each triangle that an image stores."""
 
 
 EXPANSION = ExpansionOptions()
@@ -37,7 +39,10 @@ def expand_query(matcher: Matcher) -> None:
         # Alternately the clearest view, and the one that differs most.
         by_strength = sorted(parts.keys() - used, key=lambda id: parts[id].verdict.strength)
         used.add(chosen := by_strength[len(used) % 2 - 1])
+        before = len(matcher.matches)
         _expand_with(matcher, parts[chosen])
+        if len(matcher.matches) == before and not matcher.is_about_a_part:
+            return
 
 
 def _expand_with(matcher: Matcher, match: Candidate) -> None:
@@ -47,6 +52,6 @@ def _expand_with(matcher: Matcher, match: Candidate) -> None:
     part = match.image.points.take(among(middle + EXPANSION.margin * (paired - middle), places))
     rows = len(matcher.query.places) + np.arange(len(part.frames))
     seen = Constellation(part, matcher.constellation.vocabulary, matcher.calibration)
-    most = PASSES.wide_probes * matcher.prober.settings.triangles
+    most = EXPANSION.most_probes * matcher.prober.settings.triangles
     probes = matcher.prober.choose(seen, min(EXPANSION.probes * len(rows), most)).renumbered(rows)
     matcher.probe_pass(probes, expansion=carried(part, np.linalg.inv(alignment.homography)))

@@ -18,7 +18,7 @@ from retrieval.triangles.pages import turns_of
 from retrieval.triangles.probes import Probes
 from retrieval.triangles.shortlist import Shortlist
 from retrieval.verification.direct import DirectMatch, WordLists, match_directly, verify_direct
-from retrieval.verification.pose import mapped, span
+from retrieval.verification.pose import among, mapped, span
 from retrieval.verification.verdicts import Verdict, verify
 
 
@@ -27,9 +27,9 @@ class PassOptions(NamedTuple):
 
     first_probes: float = 0.6
     """The first pass's probes, for each triangle that an image stores."""
-    wide_probes: float = 3.0
+    wide_probes: float = 1.5
     """The wide pass's probes, for each triangle that an image stores."""
-    thinned_probes: float = 3.0
+    thinned_probes: float = 2.0
     """Its further probes, for each point of a thinned set."""
     settled_effort: float = 0.5
     """Its share of both once a source is known: a collage's other parts are rarely much harder."""
@@ -67,7 +67,7 @@ class PatienceOptions(NamedTuple):
     """More votes than chance gives. A list is contested if over `usual` images have them."""
     min_votes: float = 0.3
     """Fewer votes, as of one hit with a distant code, are not worth fetching an image for."""
-    min_direct: float = 5.0
+    min_direct: float = 7.0
     """An image whose direct score is no higher, as most unrelated ones' is, is not verified."""
 
 
@@ -141,13 +141,13 @@ class Matcher:
         The index has to hit a true image only once, so these usually suffice.
         """
         count = probes * triangle_budget(self.constellation.points, self.prober.settings)
-        for among, share in turns_of(self.constellation.points):
-            self.probe_pass(self.prober.choose(self.constellation, share * count, among))
+        for pivots, share in turns_of(self.constellation.points):
+            self.probe_pass(self.prober.choose(self.constellation, share * count, pivots))
 
     def wide_pass(self) -> None:
         """Probe less likely triangles, where the query is not yet accounted for."""
-        for among, _ in turns_of(self.constellation.points):
-            self._widen(self._unexplained() if among is None else self._unexplained() & among)
+        for pivots, _ in turns_of(self.constellation.points):
+            self._widen(self._unexplained() if pivots is None else self._unexplained() & pivots)
 
     def _widen(self, unexplained: np.ndarray) -> None:
         share = unexplained.sum() / max(len(unexplained), 1)
@@ -190,8 +190,8 @@ class Matcher:
         """Add a synthesised view's points to the query's, and probe their triangles."""
         seen, rows = sighting = self.add_view(view)
         count = PASSES.synthesis_probes * view.effort * len(rows)
-        for among, share in turns_of(seen.points):
-            self.probe_pass(self.prober.choose(seen, share * count, among).renumbered(rows))
+        for pivots, share in turns_of(seen.points):
+            self.probe_pass(self.prober.choose(seen, share * count, pivots).renumbered(rows))
         return sighting
 
     def match_directly(self, sighting: Sighting, ids: list[int]) -> dict[int, DirectMatch]:
@@ -243,6 +243,12 @@ class Matcher:
     def others(self) -> list[Candidate]:
         """The matches but the query's own image: whoever has that is looking for the others."""
         return [match for match in self.matches.values() if match.id != self.own_id]
+
+    @property
+    def source(self) -> Candidate | None:
+        """The strongest of the other matches that are more than a shared part."""
+        whole = (match for match in self.others if match.verdict.is_whole)
+        return max(whole, key=lambda match: match.verdict.strength, default=None)
 
     @property
     def is_settled(self) -> bool:
@@ -358,9 +364,11 @@ class Matcher:
         """
         unexplained = self.sharers < PASSES.min_recurrence
         for match in self.matches.values():
+            alignment, places = match.verdict.alignment, self.query.places
             if match.verdict.relation in (Relation.INSIDE, Relation.CONTAINS):
-                there = mapped(match.verdict.alignment.homography, self.query.places)
-                unexplained &= ~match.image.holds(there)
+                unexplained &= ~match.image.holds(mapped(alignment.homography, places))
+            elif not match.verdict.is_whole and self.is_settled:
+                unexplained &= ~among(places[alignment.query_rows], places)
         return unexplained
 
 

@@ -154,7 +154,7 @@ def _say_once(search: Search, message: str) -> None:
     search.once(message, lambda: log.warning("%s", message))
 
 
-DINOV2 = ModelIndex("dinov2", weight=15, unrelated=0.2)
+DINOV2 = ModelIndex("dinov2", weight=20, unrelated=0.175)
 SIGLIP = ModelIndex("siglip", weight=25, unrelated=0.6)
 
 
