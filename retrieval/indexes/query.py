@@ -77,12 +77,14 @@ class Query:
         x, y = corner.tolist()
         right, bottom = np.ceil(places.max(axis=0)).clip(corner + 1, (self.width, self.height))
         box = x, y, float(right) - x, float(bottom) - y
-        return self.picture and Query(self.width, self.height, box, self.picture)
+        return Query(self.width, self.height, box, self.picture) if self.picture else None
 
     def negative(self) -> "Query | None":
         """With its brightness and colours inverted. None if there are no pixels at hand."""
-        picture = self.picture and replace(self.picture, pixels=~self.picture.pixels)
-        return picture and Query(self.width, self.height, self.crop, picture)
+        if not self.picture:
+            return None
+        inverted = replace(self.picture, pixels=~self.picture.pixels)
+        return Query(self.width, self.height, self.crop, inverted)
 
 
 @dataclass(frozen=True)
