@@ -3,7 +3,8 @@
     python benchmarks/models.py FOLDER --model dinov2 --per-class 20 --db DATABASE
 
 Each query is a stored picture, and its own image is left out of its results. "Exact" compares the
-query's vector with every stored one.
+query's vector with every stored one. `--unquantised` does that with the makers' own model and
+preprocessing too, and needs PyTorch and `transformers`.
 """
 
 import argparse
@@ -59,6 +60,32 @@ def by_text(photos: Collection, model: str, kinds: dict, vectors: np.ndarray) ->
         print(f"{method}: precision at 5 by class names is {np.mean(right):.3f}")
 
 
+def unquantised(model: str, paths: list[Path], step: int) -> None:
+    import torch
+    from PIL import Image
+    from transformers import AutoModel, AutoProcessor
+
+    repository, kinds = MODELS[model].repository, np.array([path.parent.name for path in paths])
+    network, prepare = (each.from_pretrained(repository) for each in (AutoModel, AutoProcessor))
+
+    @torch.inference_mode()
+    def vector(tower, **given):
+        found = tower(**prepare(**given, return_tensors="pt")).pooler_output[0].numpy()
+        return found / np.linalg.norm(found)
+
+    tower = network.vision_model if MODELS[model].reads_text else network
+    vectors = np.array([vector(tower, images=Image.open(path).convert("RGB")) for path in paths])
+    cosines = vectors @ vectors.T - 2 * np.eye(len(paths))
+    right = (kinds[cosines.argmax(axis=1)] == kinds)[::step]
+    print(f"unquantised: the first has the right class for {right.mean():.3f} of {len(right)}")
+    if MODELS[model].reads_text:
+        right = []
+        for name in sorted(set(kinds)):
+            text = vector(network.text_model, text=name.replace("_", " "), padding="max_length")
+            right.append(kinds[np.argsort(-vectors @ text)[:5]] == name)
+        print(f"unquantised: precision at 5 by class names is {np.mean(right):.3f}")
+
+
 def _overlap(found: list, exact: np.ndarray) -> float:
     return np.mean([np.isin(wanted, got) for got, wanted in zip(found, exact, strict=True)]).item()
 
@@ -69,6 +96,7 @@ def main() -> None:
     parser.add_argument("--model", choices=MODELS, default="dinov2")
     parser.add_argument("--per-class", type=int, default=20)
     parser.add_argument("--step", type=int, default=1, help="Every so many images are queries.")
+    parser.add_argument("--unquantised", action="store_true")
     parser.add_argument("--db", required=True)
     given = parser.parse_args()
     with Collection(given.db, f"{given.model}_{given.per_class}") as photos:
@@ -81,6 +109,8 @@ def main() -> None:
         by_picture(photos, given.model, kinds, vectors, given.step)
         if MODELS[given.model].reads_text:
             by_text(photos, given.model, kinds, vectors)
+    if given.unquantised:
+        unquantised(given.model, [Path(path) for _, path, _ in rows], given.step)
 
 
 if __name__ == "__main__":

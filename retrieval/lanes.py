@@ -89,6 +89,18 @@ def store(_: Any, array: Any, start: Any, lanes: Any, count: Any = WIDTH) -> Any
 
 
 @intrinsic
+def load_bytes(_: Any, array: Any, start: Any) -> Any:
+    """The items of an int8 array from `start` on, as int32."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector, count = ir.VectorType(ir.IntType(8), WIDTH), cgutils.intp_t(WIDTH)
+        pointer = _address(context, builder, array, arguments[0], arguments[1], count, vector)
+        return builder.sext(builder.load(pointer, align=1), _COUNTING.type)
+
+    return _INTEGERS(array, types.intp) if array.dtype == types.int8 else None, emit
+
+
+@intrinsic
 def load_pairs(_: Any, array: Any, starts: Any, offset: Any) -> Any:
     """A float32 array's items at `starts + offset`, and those that follow them."""
     pair = types.UniTuple(_FLOATS, 2)
@@ -132,6 +144,20 @@ def integers(_: Any, value: Any) -> Any:
 def root(_: Any, lanes: Any) -> Any:
     """The square root."""
     return lanes(lanes), lambda _, builder, __, given: _call(builder, "sqrt", given[0].type, given)
+
+
+@intrinsic
+def total(_: Any, lanes: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        [sums], add = arguments, builder.fadd if lanes == _FLOATS else builder.add
+        for step in 8, 4, 2, 1:
+            others = _COUNTING.type([(n + step) % WIDTH for n in range(WIDTH)])
+            sums = add(sums, builder.shuffle_vector(sums, sums, others))
+        return builder.extract_element(sums, _I32(0))
+
+    return lanes.item(lanes), emit
 
 
 @intrinsic

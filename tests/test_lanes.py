@@ -13,10 +13,12 @@ from retrieval.lanes import (
     floats,
     integers,
     load,
+    load_bytes,
     load_pairs,
     lowest_bit,
     root,
     store,
+    total,
     where,
 )
 
@@ -68,6 +70,16 @@ def test_pairs_are_gathered():
     starts, out = np.arange(WIDTH, dtype=np.int32) * 5 % 13, np.empty((2, WIDTH), np.float32)
     gather(A, starts, out)
     assert (out == [A[starts + 2], A[starts + 3]]).all()
+
+
+@kernel
+def sums(small, large):
+    return total(load_bytes(small, 1) * 1000), total(load(large, 0))
+
+
+def test_bytes_are_widened_and_lanes_add_up():
+    small = np.arange(-128, 127, 15, dtype=np.int8)
+    assert sums(small, A) == (1000 * sum(small[1:].tolist()), pytest.approx(A.sum(), abs=1e-4))
 
 
 ODD_SIZES = """

@@ -9,7 +9,7 @@ import numpy as np
 from retrieval.compiled import kernel
 
 DIMENSIONS = 32
-EVEN = DIMENSIONS // 2
+EVEN = DIMENSIONS // 2  # Kernels count on each half filling one set of lanes.
 LENGTH = 200  # a descriptor's norm, before the rare value past a signed byte is clipped
 LOOK_ALIKE = 0.85  # the cosine above which two points of one picture repeat each other
 

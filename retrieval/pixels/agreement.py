@@ -56,12 +56,14 @@ def only_dust(laid: Overlay) -> bool:
         return False
     ours, theirs, inside = _reduced(laid, laid.valid, _DUST_AREA)
     diagonal = float(np.hypot(*ours.shape))
-    a, b = (cv2.GaussianBlur(plane, (0, 0), 1) for plane in (ours, theirs))
-    side = int(diagonal * _LARGEST_SPECK / 2) * 2 + 3
-    depths = [(cv2.medianBlur(p.astype(np.uint8), side) + 0.5 - p) * inside for p in (a, b)]
-    a, b = (plane - cv2.blur(plane, (9, 9)) for plane in (a, b))
+    smooth = [cv2.GaussianBlur(plane, (0, 0), 1) for plane in (ours, theirs)]
+    a, b = (plane - cv2.blur(plane, (9, 9)) for plane in smooth)
     aa, bb, ab = (cv2.blur(product, (13, 13)) for product in (a * a, b * b, a * b))
     alike = (ab > 0.8 * np.maximum(aa, bb)) & (ab > _NOISE / 4)
+    if alike.mean() > 0.5:  # As most variants are, which spares them the slow median.
+        return False
+    side = int(diagonal * _LARGEST_SPECK / 2) * 2 + 3
+    depths = [(cv2.medianBlur(p.astype(np.uint8), side) + 0.5 - p) * inside for p in smooth]
     dark = alike & (np.minimum(*depths) > _SPECK_DEPTH)
     light = alike & (np.maximum(*depths) < -_SPECK_DEPTH)
     if dark.sum() <= 2 * light.sum():

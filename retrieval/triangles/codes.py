@@ -8,18 +8,24 @@ An anticlockwise triangle is coded as its mirror image, so codes are flip-invari
 import numpy as np
 
 from retrieval.compiled import kernel
-from retrieval.features.descriptors import EVEN
+from retrieval.features.descriptors import DIMENSIONS, EVEN
 from retrieval.features.keypoints import Points
 from retrieval.features.vocabulary import RADIX, Vocabulary
+from retrieval.lanes import bits, floats, load, load_bytes, total
 
 # 21 bits a corner. The first even axes all but decide the label, and have little left to tell.
 _EVEN_AXES = (2, 12)
-_ODD_AXES = (EVEN, EVEN + 11)
+_ODD_AXES = (0, 11)
+
+_MOST_AXES = 11
+_PLACES = np.arange(_MOST_AXES)
+_REVERSED = (np.arange(2**_MOST_AXES)[:, None] >> _PLACES & 1) @ (1 << _PLACES[::-1])
 
 
 def add_codes(signatures: np.ndarray, points: Points, vocabulary: Vocabulary) -> None:
     """Fill in the `code` of SIGNATURE rows, in place, from the points at their corners."""
-    _encode(signatures, points.frames, points.descriptors, vocabulary.words)
+    words = np.ascontiguousarray(vocabulary.words, np.float32)
+    _encode(signatures, points.frames, points.descriptors, words)
 
 
 @kernel
@@ -33,19 +39,26 @@ def _encode(
         hand = np.float32(1 if ux * vy > uy * vx else -1)
         code, labels = 0, row["k1"]
         for point in (k, j, i):
-            word, descriptor = words[labels % RADIX], descriptors[point]
+            word, described = labels % RADIX * DIMENSIONS, point * DIMENSIONS
             labels //= RADIX
-            even = odd = np.float32(0)
-            for axis in range(EVEN):
-                even += descriptor[axis] * word[axis]
-                odd += descriptor[EVEN + axis] * word[EVEN + axis]
-            length = even + abs(odd)
-            facing = length if odd > 0 else -length
-            for axis in range(_EVEN_AXES[0], _EVEN_AXES[1]):
-                code = 2 * code + (descriptor[axis] > length * word[axis])
-            for axis in range(_ODD_AXES[0], _ODD_AXES[1]):
-                code = 2 * code + (hand * (descriptor[axis] - facing * word[axis]) > 0)
+            even, word_even = floats(load_bytes(descriptors, described)), load(words, word)
+            odd, word_odd = (
+                floats(load_bytes(descriptors, described + EVEN)),
+                load(words, word + EVEN),
+            )
+            along_odd = total(odd * word_odd)
+            length = total(even * word_even) + abs(along_odd)
+            facing = length if along_odd > 0 else -length
+            code = _appended(code, bits(even > length * word_even), _EVEN_AXES)
+            code = _appended(code, bits(hand * (odd - facing * word_odd) > 0), _ODD_AXES)
         row["code"] = code
+
+
+@kernel
+def _appended(code: int, sides: int, axes: tuple[int, int]) -> int:
+    """The code followed by a range of the bits of `sides`, the lowest first."""
+    count, in_order = axes[1] - axes[0], _REVERSED[(sides >> axes[0]) % len(_REVERSED)]
+    return (code << count) | (in_order >> (_MOST_AXES - count))
 
 
 def code_distances(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:

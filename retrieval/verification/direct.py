@@ -13,10 +13,10 @@ import numpy as np
 
 from retrieval.compiled import kernel
 from retrieval.features.calibration import Calibration
-from retrieval.features.descriptors import EVEN, LENGTH
+from retrieval.features.descriptors import DIMENSIONS, EVEN, LENGTH
 from retrieval.features.keypoints import Points
 from retrieval.features.views import View
-from retrieval.lanes import WIDTH, integers, load, store
+from retrieval.lanes import WIDTH, integers, load, load_bytes, store, total
 from retrieval.verification.verdicts import Verdict, verify
 
 
@@ -124,11 +124,9 @@ def _pair(
         alike = 0
         for n in range(met):
             own, other = owns[n], others[n]
-            even = odd = np.int32(0)
-            for axis in range(EVEN):
-                even = np.int32(even + ours[own, axis] * theirs[other, axis])
-            for axis in range(EVEN, 2 * EVEN):
-                odd = np.int32(odd + ours[own, axis] * theirs[other, axis])
+            here, there = DIMENSIONS * own, DIMENSIONS * other
+            even = total(load_bytes(ours, here) * load_bytes(theirs, there))
+            odd = total(load_bytes(ours, here + EVEN) * load_bytes(theirs, there + EVEN))
             owns[alike], others[alike], evens[alike], odds[alike] = own, other, even, odd
             alike += int(even + abs(odd) > least)
         for n in range(alike):
