@@ -38,6 +38,7 @@ BEGIN
               AND s.k4 BETWEEN (probe.k4 - $9)::smallint AND (probe.k4 + $9)::smallint
               AND s.k5 BETWEEN (probe.k5 - $9)::smallint AND (probe.k5 + $9)::smallint
               AND abs(s.k2 + s.k3 - probe.k2 - probe.k3) <= $8
+              AND (s.k2, s.k3) >= ((probe.k2 - $8)::smallint, (probe.k3 - $8)::smallint)
             LIMIT $11
         ) AS hit
         CROSS JOIN LATERAL (

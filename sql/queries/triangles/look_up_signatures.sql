@@ -17,6 +17,11 @@ CROSS JOIN LATERAL (
         probe.k1, probe.k2, probe.k3, probe.k4, probe.k5,
         %(angle_tolerance)s::integer, %(orientation_tolerance)s::integer
     )
+    -- The ranges imply this. It keeps PostgreSQL 18 from preparing a skip scan for every probe.
+    WHERE (k2, k3) >= (
+        (probe.k2 - %(angle_tolerance)s::integer)::smallint,
+        (probe.k3 - %(angle_tolerance)s::integer)::smallint
+    )
     LIMIT %(most)s::integer
 ) AS hit
 CROSS JOIN LATERAL (SELECT bit_count((hit.code # probe.code)::bit(64)) AS distance) AS screen
