@@ -39,7 +39,7 @@ _STATE_THEIR_LENGTH = ("mov", "matroska")
 _SECONDS_BETWEEN_LOOKS = 0.15
 _CUT = 0.5
 _SHORTEST_STRETCH = 0.3
-_NEW_VIEW, _ALIGNED = 0.05, 0.5
+_NEW_VIEW, _ALIGNED = 0.05, 0.3
 """A stretch ends early once so much has changed, and less than so much still lines up."""
 _STRETCHES = ((1.0, 0.25), (2.0, 0.002))
 """A stretch ends once it has lasted so many seconds and such a share of the frame has changed."""
