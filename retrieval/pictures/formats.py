@@ -94,7 +94,8 @@ def explain(error: Exception, data: bytes) -> str:
     if isinstance(error, MemoryError):
         return "there is not enough memory to decode it"
     name = (format_of(data) or "picture").upper()
-    return f"damaged or unsupported {name} file: {' '.join(str(error).split())}"
+    detail = str(error).partition(". Please build")[0]  # libjxl's advice is for its developers.
+    return f"damaged or unsupported {name} file: {' '.join(detail.split())}"
 
 
 def _open_as(name: str, data: bytes) -> ImageFile.ImageFile:

@@ -21,6 +21,8 @@ from retrieval.position import Position
 
 _SMALLEST_PREVIEW = 640
 """A preview whose longer side is shorter is a thumbnail, too small to search."""
+_MOST_PIXELS_A_BYTE = 200
+"""No compression reaches this. LibRaw would develop what is missing as black, or as noise."""
 _QUARTER_TURNS = {3: 2, 5: 1, 6: 3}
 """Anticlockwise, for each value of LibRaw's `flip`."""
 
@@ -48,6 +50,8 @@ def _decode(data: bytes, pixels: int | None = None) -> Picture:
             if preview:
                 return preview
             raise
+    except rawpy.LibRawIOError as error:  # In memory, only the end of the data can cause it.
+        raise UnreadablePicture("damaged RAW file: it ends too early") from error
     except rawpy.LibRawError as error:
         detail = error.args[0].decode() if isinstance(error.args[0], bytes) else error
         raise UnreadablePicture(f"damaged or unsupported RAW file: {detail}") from error
@@ -75,6 +79,8 @@ def _developed(data: bytes, pixels: int | None) -> Picture:
     """The sensor's own data at half size, which needs no demosaicing. LibRaw turns it upright."""
     with rawpy.imread(io.BytesIO(data)) as raw:
         check_size(raw.sizes.raw_width, raw.sizes.raw_height)
+        if raw.sizes.raw_width * raw.sizes.raw_height > _MOST_PIXELS_A_BYTE * len(data):
+            raise rawpy.LibRawIOError
         samples = raw.postprocess(half_size=True, use_camera_wb=True)
     return from_image(Image.fromarray(samples.squeeze()), pixels)
 

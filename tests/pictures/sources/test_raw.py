@@ -12,11 +12,11 @@ from tests.documents import photo, read, shows
 PREVIEW = photo(1, (800, 600))
 
 
-def dng(preview, orientation=1):
+def dng(preview, orientation=1, size=(400, 300)):
     tags = [(50706, "B", 4, (1, 4, 0, 0)), (274, "H", 1, orientation)]
     tags += [(271, "s", 0, "Acme"), (272, "s", 0, "One")]
     mosaic = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2))]
-    sensor = np.asarray(photo(2, (400, 300)).convert("L"), np.uint16) * 200
+    sensor = np.asarray(photo(2, size).convert("L"), np.uint16) * 200
     file = io.BytesIO()
     with tifffile.TiffWriter(file) as writer:
         writer.write(np.asarray(preview), subfiletype=1, subifds=1, metadata=None, extratags=tags)
@@ -42,4 +42,11 @@ def test_a_raw_with_only_a_thumbnail_is_developed():
 def test_a_damaged_raw_is_named():
     [picture], _ = read(bytes(5000), "a.nef")
     with pytest.raises(UnreadablePicture, match="RAW"):
+        picture.decode()
+
+
+def test_a_raw_without_its_sensor_s_data_is_not_developed():
+    data = dng(Image.new("RGB", (8, 6)), size=(1600, 1200))
+    [picture], _ = read(data[:3000], "a.dng")
+    with pytest.raises(UnreadablePicture, match="ends too early"):
         picture.decode()
