@@ -62,7 +62,7 @@ def outline_text(outline: list[list[float]]) -> str:
 
 
 def _position_text(result: Result) -> str:
-    others = [clock(each.position.seconds or 0) for each in result.moments[1:]]
+    others = [*dict.fromkeys(clock(each.position.seconds or 0) for each in result.moments)][1:]
     return str(result.position) + (f" (also {', '.join(others)})" if others else "")
 
 

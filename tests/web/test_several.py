@@ -1,4 +1,4 @@
-"""An upload that holds several pictures."""
+"""An upload that holds several pictures, and a match that has several areas."""
 
 import json
 
@@ -9,8 +9,10 @@ from playwright.sync_api import expect
 
 from retrieval.web import shapes
 from tests.documents import pdf_image, pdf_of, photo, saved, zip_of
+from tests.pages import faint, figure
+from tests.reuse import save
 from tests.web.test_api import described, search
-from tests.web.test_page import drawn_outline, result
+from tests.web.test_page import drawn_outline, pixels_of, result
 
 
 @pytest.fixture
@@ -80,3 +82,23 @@ def test_the_page_shows_each_picture_of_a_pdf_and_then_one_alone(visit, api, alb
     expect(page.locator("#results h1")).to_have_text("3 matches")
     page.get_by_role("button", name="Whole file").click()
     expect(page.locator("#results h1")).to_have_text("1 of 2 pictures matches")
+
+
+def test_the_overlay_aligns_each_shared_area(visit, serve, collection, tmp_path):
+    collection.ingest(save(tmp_path / "stored", first=figure(faint(1), faint(2), faint(3))))
+    Image.fromarray(figure(faint(3)[:, ::-1], faint(4), faint(1))).save(tmp_path / "second.png")
+    page = visit(serve(collection))
+    page.locator("#file").set_input_files(tmp_path / "second.png")
+    result(page, "first").click()
+    page.get_by_text("Overlay", exact=True).click()
+    frame, seen = page.locator(".aligned"), []
+    for name in "Area 1", "Area 2":
+        page.locator(".overlay").get_by_text(name).click()
+        expect(frame.locator("img[style]")).to_have_count(2)
+        sides = []
+        for wipe in "0", "100":
+            page.locator(".overlay [type=range]").fill(wipe)
+            sides.append(pixels_of(frame)[20:-60, 20:-20].ravel())
+        assert np.corrcoef(sides)[0, 1] > 0.9
+        seen.append(sides[0])
+    assert not np.array_equal(*seen)

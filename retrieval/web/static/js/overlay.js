@@ -6,7 +6,9 @@ import { absence } from "./picture.js";
 import { LARGE, previewOf, showing } from "./previews.js";
 import { nameOf } from "./wording.js";
 
-export function overlay(query, result) {
+/** Of a pair that shares only parts, it shows the area with this number. */
+export function overlay(query, result, number = 0) {
+  const areas = result.relation === "shared_part" ? (result.areas ?? []) : [];
   const frame = html("div", { class: "aligned" });
   const wipe = ({ target }) => frame.style.setProperty("--wipe", `${target.value}%`);
   const slider = html("input", {
@@ -20,11 +22,17 @@ export function overlay(query, result) {
     slider.value = (100 * (event.clientX - left)) / width;
     wipe({ target: slider });
   };
-  align(frame, query, result).catch((error) => frame.replaceChildren(absence(error)));
+  align(frame, query, result, areas[number]).catch((error) => frame.replaceChildren(absence(error)));
   const label = (text) => html("span", { class: "muted name" }, text);
-  return html(
+  const choose = (chosen) => {
+    const next = overlay(query, result, chosen);
+    element.replaceWith(next);
+    next.querySelector(":checked").focus();
+  };
+  const element = html(
     "div",
     { class: "overlay" },
+    areas.length > 1 && choiceOfArea(areas, number, choose),
     frame,
     html(
       "div",
@@ -34,17 +42,49 @@ export function overlay(query, result) {
       label(result.name ?? nameOf(result.path)),
     ),
   );
+  return element;
 }
 
-/** The frame is whichever of the two is the part, and the other is warped into it. */
-async function align(frame, query, result) {
+function choiceOfArea(areas, chosen, choose) {
+  const choices = areas.map((_, number) => {
+    const radio = html("input", { type: "radio", name: "area", onchange: () => choose(number) });
+    radio.checked = number === chosen;
+    return html("label", {}, radio, `Area ${number + 1}`);
+  });
+  return html("fieldset", { class: "segmented", "aria-label": "Shared area" }, choices);
+}
+
+/** The homography from the unit square to four corners. Heckbert, "Projective mappings". */
+function toCorners([[x0, y0], [x1, y1], [x2, y2], [x3, y3]]) {
+  const [x, y] = [x0 - x1 + x2 - x3, y0 - y1 + y2 - y3];
+  const determinant = (x1 - x2) * (y3 - y2) - (x3 - x2) * (y1 - y2);
+  const g = (x * (y3 - y2) - (x3 - x2) * y) / determinant;
+  const h = ((x1 - x2) * y - x * (y1 - y2)) / determinant;
+  return matrixOf([
+    [x1 - x0 + g * x1, x3 - x0 + h * x3, x0],
+    [y1 - y0 + g * y1, y3 - y0 + h * y3, y0],
+    [g, h, 1],
+  ]);
+}
+
+function boundsOf(corners) {
+  const [xs, ys] = [0, 1].map((axis) => corners.map((corner) => corner[axis]));
+  const [left, top] = [Math.min(...xs), Math.min(...ys)];
+  return [left, top, Math.max(...xs) - left, Math.max(...ys) - top];
+}
+
+/** The frame is whichever of the two is the part, or else `area`. The other is warped into it. */
+async function align(frame, query, result, area) {
   const previews = await Promise.all([previewOf(query.source, LARGE), previewOf(result.id, LARGE)]);
   const whole = ({ width, height }) => [0, 0, width, height];
-  const toResult = matrixOf(result.homography);
+  const toResult = area
+    ? toCorners(area.outline).multiply(toCorners(area.query_outline).inverse())
+    : matrixOf(result.homography);
+  const part = area ? boundsOf(area.query_outline) : query.box;
   const [box, warps] =
     result.relation === "contains"
       ? [whole(previews[1]), [toResult, new DOMMatrix()]]
-      : [query.box ?? whole(previews[0]), [new DOMMatrix(), toResult.inverse()]];
+      : [part ?? whole(previews[0]), [new DOMMatrix(), toResult.inverse()]];
   const [x, y, width, height] = box;
   const images = previews.map((preview) =>
     showing(html("img", { alt: "", draggable: false }), preview),

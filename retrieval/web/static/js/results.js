@@ -49,8 +49,8 @@ export async function search(route, source, signal) {
     const badge =
       String(result.id) === source ? "The query" : (RELATIONS[result.relation]?.badge ?? caveat);
     const frame = picture(result.id, SMALL, { marks: (size) => sharedAreas(result, 1, size) });
-    const also = result.moments?.slice(1).map(({ position }) => clock(position.seconds));
-    const notes = [also?.length > 0 && `Also at ${also.join(", ")}`, support(result)];
+    const [, ...also] = new Set(result.moments?.map(({ position }) => clock(position.seconds)));
+    const notes = [also.length > 0 && `Also at ${also.join(", ")}`, support(result)];
     views.push(view);
     return card(frame, { ...result, badge, notes }, () => openViewer(view));
   }
