@@ -37,10 +37,13 @@ class CloneOptions(NamedTuple):
     """The most times that the box around one is widened."""
     min_area: int = 50
     """One that agrees in fewer pixels is given up."""
+    min_share: float = 0.0003
+    """So is one that agrees in less of the picture, such as a chart's marker."""
     min_strength: float = 3.5
     """A clone's strength in a picture of `usual_pixels`. Look-alikes seldom reach it."""
     usual_pixels: int = 100_000
-    """A larger picture has more look-alikes, so the bar rises with the cube root of its area."""
+    size_power: float = 0.4
+    """A larger picture has more look-alikes, so the bar rises with this power of its area."""
     tint: float = 0.7
     """Two things are lit differently, and a copy is not: so many levels halve the strength."""
     most_tint: float = 3.0
@@ -90,7 +93,7 @@ def confirmed_clones(pixels: np.ndarray, points: Points) -> list[Clone]:
     pairs, is_print = like_pairs(points, surface.shade[at]), surface.is_print[at] > 0
     pairs = pairs.take(~(is_print[pairs.ours] & is_print[pairs.theirs]))
     every = proposals(points, screened(pairs, points.frames[:, 2], surface.levels))
-    needed = CLONES.min_strength * (surface.levels.size / CLONES.usual_pixels) ** (1 / 3)
+    needed = CLONES.min_strength * (surface.levels.size / CLONES.usual_pixels) ** CLONES.size_power
     is_explained, found = np.zeros(len(places), bool), []
     new = (each for each in islice(every, 4 * CLONES.attempts) if not _lies_in(each, is_explained))
     for proposal in islice(new, CLONES.attempts):
@@ -132,7 +135,7 @@ def _grown(surface: Surface, proposal: Alignment, points: Points) -> Clone | Non
     for left in range(CLONES.growths, 0, -1):
         agreement = surface.agreement(similarity, box)
         area = _joined_to(places - box[:2], agreement.agrees)
-        if np.count_nonzero(area) < CLONES.min_area:
+        if np.count_nonzero(area) < max(CLONES.min_area, CLONES.min_share * surface.levels.size):
             return None
         corner, size = np.reshape(cv2.boundingRect(area), (2, 2))
         if left == 1 or min(*corner, *(area.shape[::-1] - corner - size)) > 2:

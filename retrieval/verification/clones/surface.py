@@ -74,7 +74,7 @@ class Surface:
     def agreement(self, similarity: np.ndarray, box: np.ndarray) -> Agreement:
         """How a box compares with what the similarity lays on it."""
         ours, theirs = _both(self.levels, similarity, box)
-        residual = _mean(sum(each**2 for each in _gradients(ours - theirs))) + SURFACE.noise
+        residual = _mean(np.square(_gradients(ours - theirs)).sum(axis=0)) + SURFACE.noise
         dx, dy = _gradients((ours + theirs) / 2)
         xx, xy, yy = _mean(dx * dx), _mean(dx * dy), _mean(dy * dy)
         excess = residual - SURFACE.max_residual * (xx + yy)
