@@ -33,12 +33,15 @@ def find_plots(pixels: np.ndarray, paper: np.ndarray) -> list[tuple[int, int, in
     """Left, top, right and bottom of each plot on a uint8 RGB page with this colour of paper."""
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     level = float(paper @ (0.299, 0.587, 0.114))
-    ink = ~cv2.inRange(grey, np.array(level - PLOTS.contrast), np.array(level + PLOTS.contrast))
+    is_paper = cv2.inRange(grey, np.array(level - PLOTS.contrast), np.array(level + PLOTS.contrast))
+    ink = cv2.bitwise_not(is_paper)
     least = max(int(PLOTS.min_axis * ink.size**0.5), 24) | 1
     upright = cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones((least, 1), np.uint8))
     if not cv2.countNonZero(upright):
         return []
-    lines = upright | cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones((1, least), np.uint8))
+    lines = np.maximum(
+        upright, cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones((1, least), np.uint8))
+    )
     outlines, nesting = cv2.findContours(lines, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     plots = []
     for outline, (*_, parent) in zip(outlines, nesting[0], strict=True):

@@ -14,7 +14,6 @@ from retrieval.collection import Collection
 from retrieval.errors import BadQuery, RetrievalError
 from retrieval.pictures.sources.inside import each_picture
 from retrieval.results import Answer, Status
-from retrieval.search.methods import method_named
 from retrieval.settings import SEARCH_OPTIONS, as_text
 from retrieval.web import shapes
 from retrieval.web.parameters import MAX_ID, Id, Served
@@ -95,8 +94,7 @@ def search(collection: Served, fields: Annotated[SearchFields, _MULTIPART]) -> J
         chosen = uploaded_at(fields.image, fields.position)
         return Json(_answer(collection, name, chosen, options, fields.points))
     data = fields.image.file.read()
-    # A box is drawn on one picture, and labelled objects are no picture at all.
-    if fields.region or method_named(fields.method).symbolic:
+    if fields.region:  # A box is drawn on one picture.
         return Json(_answer(collection, name, data, options, fields.points))
     with closing(each_picture(data)) as pictures:
         first = list(islice(pictures, 2))
