@@ -362,12 +362,12 @@ class Matcher:
 
         The query's own copy explains nothing: whoever has one is looking for the others.
         """
-        unexplained = self.sharers < PASSES.min_recurrence
+        unexplained, is_settled = self.sharers < PASSES.min_recurrence, self.is_settled
         for match in self.matches.values():
             alignment, places = match.verdict.alignment, self.query.places
             if match.verdict.relation in (Relation.INSIDE, Relation.CONTAINS):
                 unexplained &= ~match.image.holds(mapped(alignment.homography, places))
-            elif not match.verdict.is_whole and self.is_settled:
+            elif not match.verdict.is_whole and is_settled:
                 unexplained &= ~among(places[alignment.query_rows], places)
         return unexplained
 
