@@ -11,7 +11,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Thread
 from typing import Any, TypeVar
@@ -33,7 +33,12 @@ def allow_forking() -> None:
     _is_allowed = True
 
 
+def is_forking_allowed() -> bool:
+    return _is_allowed
+
+
 def can_fork() -> bool:
+    """Ask at the last moment: a thread is still listed for a little while after it is joined."""
     is_linux = sys.platform == "linux" and (threads := Path("/proc/self/task")).is_dir()
     return _is_allowed and is_linux and len(list(threads.iterdir())) == 1
 
@@ -42,12 +47,11 @@ def can_fork() -> bool:
 def forked(work: Callable[[Item], Outcome], count: int) -> Iterator[Callable[[Item], Outcome]]:
     """`work` as a function that waits for one of `count` copies to do it. Threads may share it.
 
-    Items, outcomes and errors are pickled. What several copies log is logged here once.
+    Items, outcomes and errors are pickled. Meanwhile, a message is shown only the first time that
+    it is logged, here or in a copy.
     """
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
     from multiprocessing import get_context
-
-    said: dict[str, object] = {}
 
     def remotely(item: Item) -> Outcome:
         try:
@@ -57,13 +61,26 @@ def forked(work: Callable[[Item], Outcome], count: int) -> Iterator[Callable[[It
                 "a worker process was killed, perhaps for lack of memory; try a lower --jobs"
             ) from None
         for level, message in messages:
-            if said.setdefault(message, messages) is messages:
-                log.log(level, "%s", message)
+            log.log(level, "%s", message)
         return outcome
 
-    with ProcessPoolExecutor(count, get_context("fork"), _begin, (work,)) as pool:
+    with _no_repeats(), ProcessPoolExecutor(count, get_context("fork"), _begin, (work,)) as pool:
         pool.submit(int).result()  # This makes the copies, before the caller starts any thread.
         yield remotely
+
+
+@contextmanager
+def _no_repeats() -> Iterator[None]:
+    first: dict[str, logging.LogRecord] = {}
+
+    def is_new(record: logging.LogRecord) -> bool:
+        return first.setdefault(record.getMessage(), record) is record
+
+    with ExitStack() as undo:
+        for handler in log.handlers:
+            handler.addFilter(is_new)
+            undo.callback(handler.removeFilter, is_new)
+        yield
 
 
 def _begin(work: Callable[[Any], Any]) -> None:

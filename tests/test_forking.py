@@ -42,8 +42,10 @@ def test_outcomes_errors_and_messages_come_back():
                 raise RetrievalError("negative")
             return 2 * number, os.getpid()
 
+        logging.getLogger("retrieval").addHandler(logging.StreamHandler())
         with forked(work, 2) as remotely:
             doubles, pids = zip(*map(remotely, range(4)))
+            logging.getLogger("retrieval.below").warning("said by all")
             print(doubles, os.getpid() in pids)
             try:
                 remotely(-1)

@@ -26,13 +26,17 @@ def cache_folder() -> Path:
     return Path(root).expanduser() / "models"
 
 
+def entry_path(label: str, key: object) -> Path:
+    name = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
+    return cache_folder() / f"{label}-{name}.zip"
+
+
 def cached(label: str, key: object, make: Callable[[], Parts]) -> Parts:
     """What `make` returns, from the cache if it was made before for this JSON-able key.
 
     An entry is an uncompressed zip file, whose checksums catch damage that a graph would run with.
     """
-    name = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
-    path = cache_folder() / f"{label}-{name}.zip"
+    path = entry_path(label, key)
     if os.path.isfile(path):
         return _read(path)
     parts = make()

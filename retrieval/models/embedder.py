@@ -71,6 +71,13 @@ class Embedder:
         self._towers: dict[str, _Tower] = {}
         self._lock = Lock()
 
+    @property
+    def is_built(self) -> bool:
+        """Whether the picture tower is in the cache, so that loading it needs no weights."""
+        from retrieval.models.cache import entry_path
+
+        return os.path.isfile(entry_path(*_entry(self.record, "pictures")))
+
     def prepare(self) -> None:
         """Loads the picture tower and caches every graph, so that no later use needs the hub."""
         self._tower("pictures")
@@ -189,5 +196,10 @@ def _parts(record: Record, tower: str) -> Parts:
             parts[TOKENISER] = (folder / TOKENISER).read_bytes()
         return parts
 
+    return cached(*_entry(record, tower), build)
+
+
+def _entry(record: Record, tower: str) -> tuple[str, object]:
+    """A tower's label and key in the cache."""
     key = [record.digest, record.preprocessing, record.precision, GRAPH_VERSION]
-    return cached(f"{record.model}-{tower}", key, build)
+    return f"{record.model}-{tower}", key

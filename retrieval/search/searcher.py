@@ -6,13 +6,14 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
+from threading import Semaphore
 from typing import Any
 
 import numpy as np
 from psycopg import Connection
 
 from retrieval.errors import BadQuery, RetrievalError, UnreadablePicture
-from retrieval.forking import can_fork, forked
+from retrieval.forking import can_fork, forked, is_forking_allowed
 from retrieval.indexes.query import (
     Query,
     Search,
@@ -22,6 +23,7 @@ from retrieval.indexes.query import (
     name_of,
     open_query,
 )
+from retrieval.indexes.vectors.models import are_models_built
 from retrieval.pictures.sources.inside import Inside, each_picture
 from retrieval.readers.objects_file import Scene
 from retrieval.results import Answer, Findings, Result, Status
@@ -91,18 +93,16 @@ class Searcher:
         self, answer: Callable[[Source], Answer], sources: Iterator[Source], jobs: int
     ) -> Iterator[Answer]:
         """A third of a search holds the GIL, so a large batch goes to processes where it may."""
-        first = list(islice(sources, _WORTH_FORKING)) if jobs > 1 and can_fork() else []
+        may_fork = jobs > 1 and is_forking_allowed()
+        first = list(islice(sources, max(_WORTH_FORKING, jobs))) if may_fork else []
         sources = chain(first, sources)
-        if len(first) == _WORTH_FORKING and all(map(_is_a_name, first)):
+        if len(first) >= _WORTH_FORKING and all(map(_is_a_name, first)):
             yield answer(next(sources))  # It loads what every copy will need.
-            if can_fork():
+            # Each copy would download and build a model for itself.
+            if can_fork() and self._recipe and are_models_built(self._recipe):
                 self.database.close()  # The copies must not share a connection.
-                with forked(answer, jobs) as remotely:
-                    # Twice the threads, so that each copy has its next query waiting.
-                    yield from ordered_map(
-                        lambda source: (remotely if _is_a_name(source) else answer)(source),
-                        sources, 2 * jobs, ahead=8 * jobs,
-                    )  # fmt: skip
+                yield from _in_copies(answer, sources, min(jobs, len(first)))
+                return
         yield from ordered_map(answer, sources, jobs, ahead=8 * jobs)
 
     def _answer(self, source: Source, options: SearchOptions, cache: dict[Any, Any]) -> Answer:
@@ -141,6 +141,23 @@ class Searcher:
             raise RetrievalError(
                 f"collection {self.database.name} is empty; fill it with `retrieval ingest FOLDER`"
             )
+
+
+def _in_copies(
+    answer: Callable[[Source], Answer], sources: Iterator[Source], jobs: int
+) -> Iterator[Answer]:
+    """Copies of this process answer for names, and its own threads for the rest."""
+    turns = Semaphore(jobs)
+    with forked(answer, jobs) as remotely:
+
+        def anywhere(source: Source) -> Answer:
+            if _is_a_name(source):
+                return remotely(source)
+            with turns:
+                return answer(source)
+
+        # Twice the threads, so that each copy has its next query waiting.
+        yield from ordered_map(anywhere, sources, 2 * jobs, ahead=8 * jobs)
 
 
 def _is_a_name(source: Source) -> bool:

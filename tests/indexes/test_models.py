@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from retrieval.indexes.vectors import models
 from retrieval.ingest import backfilling
 from retrieval.models import DamagedModel, Embedder, ModelError, load
 from retrieval.models.cache import cache_folder
+from retrieval.search import searcher
 from tests.libraries import jpeg, library, pixels, rows
 from tests.tiny_models import model_cache, write_tiny_model  # noqa: F401
 
@@ -297,3 +299,17 @@ def test_pictures_from_memory_get_their_vectors_when_added_again(collection, tmp
     collection.add_many({"b": pixels(2), "also b": pixels(2)})
     collection.ingest(library(tmp_path / "photos", [3]))
     assert set(vectors(collection)) == {"a", "b", "also b", "c", "3", "4"}
+
+
+def test_a_batch_is_not_forked_while_each_copy_would_build_the_model(
+    collection, photos, dinov2, monkeypatch
+):
+    forks = []
+    monkeypatch.setattr(searcher, "is_forking_allowed", lambda: True)
+    monkeypatch.setattr(searcher, "can_fork", lambda: True)
+    monkeypatch.setattr(searcher, "forked", lambda work, n: forks.append(n) or nullcontext(work))
+    assert len(list(collection.search_many([photos] * 5, jobs=64))) == 20
+    assert forks == [20]  # and no more copies than queries
+    lose(dinov2)
+    assert len(list(collection.search_many([photos] * 5, jobs=2))) == 20
+    assert forks == [20]
