@@ -56,7 +56,8 @@ class Vlad:
         """(COMPONENTS,) of unit length, or zero if there are no points."""
         if not len(points.descriptors):
             return np.zeros(len(self.axes), np.float32)
-        return unit(self.axes @ (aggregate(points, self.centres) - self.mean))
+        # Unlike the operator, `dot` releases the GIL for a matrix and a vector.
+        return unit(np.dot(self.axes, aggregate(points, self.centres) - self.mean))
 
 
 def aggregate(points: Points, centres: np.ndarray) -> np.ndarray:

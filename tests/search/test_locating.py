@@ -107,6 +107,13 @@ def test_a_collage_finds_each_source_and_a_region_only_its_own(pictures, scenes)
     assert np.array(answer.results[0].evidence.outline) == pytest.approx(expected, abs=4)
 
 
+def test_a_stored_picture_does_not_account_for_its_own_region(pictures, monkeypatch):
+    shares = []
+    monkeypatch.setattr(Matcher, "_widen", lambda _, unexplained: shares.append(unexplained.mean()))
+    assert [result.id for result in pictures.search(1, region=(300, 300, 500, 400)).results] == [1]
+    assert shares == [1]
+
+
 def test_a_steep_shot_is_found(pictures, scenes):
     corners = np.float32([(0, 0), (1200, 0), (1200, 800), (0, 800)])
     seen = np.float32([(280, 60), (760, 190), (770, 600), (260, 720)])

@@ -363,7 +363,7 @@ class Matcher:
         The query's own copy explains nothing: whoever has one is looking for the others.
         """
         unexplained, is_settled = self.sharers < PASSES.min_recurrence, self.is_settled
-        for match in self.matches.values():
+        for match in self.others:
             alignment, places = match.verdict.alignment, self.query.places
             if match.verdict.relation in (Relation.INSIDE, Relation.CONTAINS):
                 unexplained &= ~match.image.holds(mapped(alignment.homography, places))
