@@ -8,18 +8,21 @@ from retrieval.features.calibration import Calibration
 from retrieval.features.views import View
 from retrieval.indexes.query import Query
 from retrieval.pixels.checking import DECODED_AREA
-from retrieval.pixels.settling import Settled, lines_up, settle, settle_frames
+from retrieval.pixels.settling import LINED_UP, Settled, lines_up, settle, settle_frames
 from retrieval.pixels.specimens import Specimen
 from retrieval.results import Evidence, TooLittleDetail
 from retrieval.search.second_stage import SECOND_STAGE, Scores, ranked
 from retrieval.settings import Box
-from retrieval.store.files.originals import originals_of
+from retrieval.store.files.locations import Location
+from retrieval.store.files.originals import Original, originals_of
 from retrieval.verification.verdicts import require_detail
 
 _PATIENCE = 2
 """Look-alikes are given up when this many in a row were no copies."""
 _PLAIN_PATIENCE = 4
 """The same for a plain picture, which nothing else can find."""
+
+_Videos = frozenset[tuple[Location, str | None]]
 
 
 class Checker:
@@ -30,6 +33,7 @@ class Checker:
         self.unread: list[int] = []
         """The look-alikes that could not be compared, because one of the two could not be read."""
         self._own: list[Specimen | None] = []
+        self._matched_videos: set[_Videos] = set()
 
     @property
     def own(self) -> Specimen | None:
@@ -45,12 +49,24 @@ class Checker:
         original = originals_of(self.connection, [image_id]).get(image_id)
         return Specimen.of(original.read() if original else None, box)
 
-    def settled(self, image_id: int, image: View, evidence: Evidence) -> Evidence | None:
-        """A result's evidence, settled if it lines up. None if it is no match after all."""
+    def settled(
+        self, image_id: int, image: View, evidence: Evidence, is_grouped: bool = False
+    ) -> Evidence | None:
+        """A result's evidence, settled if it lines up. None if it is no match after all.
+
+        With `is_grouped`, results come best first and a video is listed by its best frame. Its
+        later frames show no evidence, and are not read once one is a whole match.
+        """
         if not lines_up(evidence, image.box[2:]):
             return evidence
-        theirs = self.stored(image_id)
+        original = originals_of(self.connection, [image_id]).get(image_id)
+        videos = _videos_of(original) if original and is_grouped else frozenset()
+        if videos in self._matched_videos:
+            return evidence
+        theirs = Specimen.of(original.read() if original else None)
         found = settle(evidence, theirs and self.own, theirs)
+        if videos and found and found.evidence.relation in LINED_UP:
+            self._matched_videos.add(videos)
         return found.evidence if found else None
 
     def copies_among(
@@ -69,6 +85,12 @@ class Checker:
             elif found := settle_frames(ours, theirs):
                 failures = 0
                 yield id, theirs, found
+
+
+def _videos_of(original: Original) -> _Videos:
+    """The files, or members of archives, that an image is a frame of, if it is nothing else."""
+    are_frames = all(position.seconds is not None for _, position in original.places)
+    return frozenset((file, position.member) for file, position in original.places if are_frames)
 
 
 def specimen_of(query: Query) -> Specimen | None:

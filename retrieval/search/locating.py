@@ -82,7 +82,7 @@ def _verified(search: Search, matcher: Matcher, checker: Checker) -> list[Hit]:
             evidence = replace(evidence, agreement=1.0)
         elif options.relations and not {evidence.relation, *LINED_UP} & {*options.relations}:
             continue
-        elif settled := checker.settled(id, match.image, evidence):
+        elif settled := checker.settled(id, match.image, evidence, not options.relations):
             evidence = settled
         else:
             del matcher.matches[id]

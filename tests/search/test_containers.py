@@ -10,6 +10,7 @@ from PIL import Image
 import retrieval
 from retrieval import Position, Result, RetrievalError
 from retrieval.search.grouping import grouped
+from retrieval.store.files.originals import Original
 from tests.documents import pdf_image, pdf_of, saved, video_of, zip_of
 
 
@@ -70,6 +71,20 @@ def test_a_video_is_one_result_and_leaves_room_for_others(collection, photos, al
     results = collection.search(saved(shown.rotate(2), "JPEG"), top=2).results
     assert [result.path for result in results] == [str(video), str(small)]
     assert sorted(int(each.position.seconds) // 2 for each in results[0].moments) == [0, 2, 4]
+
+
+def test_only_the_best_frame_of_a_video_is_read(collection, photos, tmp_path, monkeypatch):
+    pytest.importorskip("av")
+    shown, other = (photo.resize((480, 360)) for photo in photos[:2])
+    frames = [shot for shot in (shown, other, shown.rotate(1)) for _ in range(10)]
+    (video := tmp_path / "film.mp4").write_bytes(video_of(frames, rate=5))
+    collection.ingest(video)
+    read, original = [], Original.read
+    monkeypatch.setattr(Original, "read", lambda self: read.append(self) or original(self))
+    [result] = collection.search(saved(shown, "JPEG")).results
+    assert (len(result.moments), len(read)) == (2, 1) and result.evidence.agreement > 0.9
+    collection.search(saved(shown, "JPEG"), relations=["same", "variant"])
+    assert len(read) == 3
 
 
 def test_two_places_on_a_page_and_a_picture_held_elsewhere_stay_apart():
