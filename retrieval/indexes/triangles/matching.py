@@ -33,6 +33,8 @@ class PassOptions(NamedTuple):
     """Its further probes, for each point of a thinned set."""
     settled_effort: float = 0.5
     """Its share of both once a source is known: a collage's other parts are rarely much harder."""
+    contested_effort: float = 2.0
+    """Its share while only small parts match, which may be watermarks over a faint source."""
     min_unexplained: float = 0.1
     """It runs only if over this share of the query's points is unexplained."""
     synthesis_probes: float = 2.5
@@ -153,7 +155,9 @@ class Matcher:
         share = unexplained.sum() / max(len(unexplained), 1)
         if share <= PASSES.min_unexplained:
             return
-        effort = share * (PASSES.settled_effort if self.is_settled else 1)
+        effort = share
+        if self.others:
+            effort *= PASSES.settled_effort if self.is_settled else PASSES.contested_effort
         budget = triangle_budget(self.constellation.points, self.prober.settings)
         count = PASSES.wide_probes * budget * effort
         probes = [self.prober.choose(self.constellation, count, unexplained)]
