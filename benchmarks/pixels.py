@@ -94,9 +94,9 @@ def patched(image, chance, side):
     detail = cv2.blur(np.abs(cv2.Laplacian(np.asarray(image.convert("L")), 5)), (side, side))
     detail = detail[side:-side, side:-side]
     places = np.argwhere(detail >= np.quantile(detail, 0.97)) + side // 2
-    (y, x), (v, u) = chance.choice(places), chance.choice(places)
+    (y, x), (v, u) = chance.choice(places).tolist(), chance.choice(places).tolist()
     copy = image.copy()
-    copy.paste(image.crop((u, v, u + side, v + side)).rotate(180), (int(x), int(y)))
+    copy.paste(image.crop((u, v, u + side, v + side)).rotate(180), (x, y))
     return copy
 
 

@@ -13,7 +13,7 @@ def cut(picture, random, least, most):
     size = np.array(picture.size)
     part = np.maximum(size * random.uniform(least, most) ** 0.5, 1).astype(int)
     corner = random.integers(size - part + 1)
-    return picture.crop((*corner, *(corner + part)))
+    return picture.crop([*corner.tolist(), *(corner + part).tolist()])
 
 
 def crop(picture, random, other):
