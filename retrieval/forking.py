@@ -10,10 +10,11 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain, islice
 from pathlib import Path
-from threading import Thread
+from threading import RLock, Thread
 from typing import Any, TypeVar
 
 from retrieval.errors import RetrievalError
@@ -23,7 +24,10 @@ log = logging.getLogger("retrieval")
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
+_FEWEST_ITEMS = 16  # that are worth making copies for
+
 _is_allowed = False
+_shared_locks: list["SharedLock"] = []
 _work: Callable[[Any], Any]  # in a worker
 _messages: list[tuple[int, str]] = []  # that a worker has logged and not yet sent
 
@@ -33,14 +37,32 @@ def allow_forking() -> None:
     _is_allowed = True
 
 
-def is_forking_allowed() -> bool:
-    return _is_allowed
+class SharedLock:
+    """A module's re-entrant lock, which holds among the threads of all copies."""
+
+    def __init__(self) -> None:
+        self.lock: Any = RLock()
+        _shared_locks.append(self)
+
+
+def copies_for(
+    items: Iterable[Item], can_be_sent: Callable[[Item], bool], jobs: int
+) -> tuple[int, Iterator[Item]]:
+    """How many copies are worth making, which may be none, and the items again."""
+    remaining, first = iter(items), []
+    for item in islice(remaining, max(_FEWEST_ITEMS, jobs) if _is_allowed and jobs > 1 else 0):
+        first.append(item)
+        if not can_be_sent(item):
+            break
+    count = min(jobs, len(first)) if len(first) >= _FEWEST_ITEMS else 0
+    return count, chain(first, remaining)
 
 
 def can_fork() -> bool:
     """Ask at the last moment: a thread is still listed for a little while after it is joined."""
     is_linux = sys.platform == "linux" and (threads := Path("/proc/self/task")).is_dir()
-    return _is_allowed and is_linux and len(list(threads.iterdir())) == 1
+    has_semaphores = os.access("/dev/shm", os.W_OK)  # Some containers lack them.
+    return _is_allowed and is_linux and has_semaphores and len(list(threads.iterdir())) == 1
 
 
 @contextmanager
@@ -64,7 +86,10 @@ def forked(work: Callable[[Item], Outcome], count: int) -> Iterator[Callable[[It
             log.log(level, "%s", message)
         return outcome
 
-    with _no_repeats(), ProcessPoolExecutor(count, get_context("fork"), _begin, (work,)) as pool:
+    context = get_context("fork")
+    for shared in _shared_locks:
+        shared.lock = context.RLock()
+    with _no_repeats(), ProcessPoolExecutor(count, context, _begin, (work,)) as pool:
         pool.submit(int).result()  # This makes the copies, before the caller starts any thread.
         yield remotely
 

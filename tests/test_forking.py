@@ -13,7 +13,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux fork
 PREAMBLE = """
 import logging, os, time
 from retrieval.errors import RetrievalError
-from retrieval.forking import forked
+from retrieval.forking import SharedLock, forked
 """
 
 
@@ -53,6 +53,17 @@ def test_outcomes_errors_and_messages_come_back():
                 print(error)
     """)
     assert (out, err) == (["(0, 2, 4, 6) False", "negative"], ["said by all"])
+
+
+def test_a_shared_lock_holds_among_the_copies():
+    out, _ = run("""
+        shared = SharedLock()
+        with forked(lambda _: shared.lock.acquire(False), 2) as remotely:
+            with shared.lock:
+                print(remotely(0))
+            print(remotely(0))
+    """)
+    assert out == ["False", "True"]
 
 
 def test_a_killed_worker_is_one_clear_error():

@@ -11,7 +11,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from enum import StrEnum
-from threading import Thread
+from threading import Event, Thread
 from typing import Any
 
 from retrieval.errors import RetrievalError, cause_of
@@ -20,6 +20,8 @@ from retrieval.text import inert
 NOTHING_FOUND = 1
 ERROR = 2
 BROKEN_PIPE = 141  # What a shell reports for a program that SIGPIPE ended.
+
+_REFRESH_SECONDS = 0.25
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _SIGNED_NUMBER = re.compile(r"[+-][0-9]+(\.[0-9]+)?")
@@ -126,7 +128,7 @@ def progress_bar(
         console=console,
         transient=True,
         redirect_stdout=False,
-        refresh_per_second=4,
+        auto_refresh=False,
     ) as bar:
         task = bar.add_task(title, total=None)
 
@@ -134,8 +136,21 @@ def progress_bar(
             with suppress(RetrievalError):  # The work itself meets the same error, and reports it.
                 bar.update(task, total=total())
 
-        Thread(target=count, daemon=True).start()
-        yield lambda finished: bar.advance(task, finished)
+        def refresh() -> None:
+            while not is_over.wait(_REFRESH_SECONDS):
+                bar.refresh()
+
+        def advance(finished: int) -> None:
+            # Only now, since the work makes its processes first, and cannot beside a thread.
+            while finished and waiting:
+                Thread(target=waiting.pop(), daemon=True).start()
+            bar.advance(task, finished)
+
+        is_over, waiting = Event(), [count, refresh]
+        try:
+            yield advance
+        finally:
+            is_over.set()
 
 
 class MessageHandler(logging.Handler):

@@ -7,10 +7,9 @@ the number of files, and the slowest stage sets the pace. A container goes throu
 followed by the container itself.
 """
 
-import re
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from threading import Semaphore
@@ -18,9 +17,11 @@ from typing import NamedTuple
 
 from psycopg.errors import DeadlockDetected
 
-from retrieval.errors import RetrievalError, UnreadablePicture, cause_of
+from retrieval.errors import RetrievalError, cause_of
+from retrieval.forking import copies_for
 from retrieval.ingest.containers import Container, Problems
-from retrieval.ingest.describing import Description, describe, gaps, subject_of
+from retrieval.ingest.describers import Describers, File
+from retrieval.ingest.describing import Description, gaps
 from retrieval.ingest.named import Named
 from retrieval.ingest.planning import Task, Work
 from retrieval.ingest.writing import Entry, Outdated, write_batch
@@ -49,11 +50,6 @@ _MOST_CONNECTIONS_PER_STAGE = 8
 _TRIES = 5
 _KEPT_CHANGING = "other commands kept changing the collection; run the ingest again"
 
-# libjpeg, OpenJPEG and libwebp report a failed allocation in the same words as a damaged file.
-_MAY_BE_LACK_OF_MEMORY = re.compile(
-    "memory|alloc|broken data stream|could not create decoder|decoder error -9", re.IGNORECASE
-)
-
 
 class Piece(NamedTuple):
     """A picture of a container, to be described."""
@@ -78,6 +74,7 @@ class Reading:
 class Pipeline:
     def __init__(self, database: Database, recipe: Recipe, plan: Work, jobs: int) -> None:
         self.database, self.recipe, self.plan, self.jobs = database, recipe, plan, jobs
+        self._describers = Describers(jobs)
         self._turn_at_look_up = Semaphore(_MOST_CONNECTIONS_PER_STAGE)
         self._room_for_pixels = Semaphore(jobs * _PICTURES_HELD_PER_READER)
         self._next_round: list[Task] = []
@@ -95,8 +92,7 @@ class Pipeline:
 
     def _run(self, tasks: Iterable[Task | Named]) -> None:
         writers = min(max(2, self.jobs // 2), _MOST_CONNECTIONS_PER_STAGE)
-        ahead = self.jobs * _FILES_AHEAD_PER_READER
-        readings = ordered_map(self._read, self._jobs(tasks), self.jobs, ahead)
+        readings = self._readings(self._jobs(tasks))
         written = ordered_map(self._write, self._batches(readings), writers, writers)
         with one_thread_per_call(), closing(readings), closing(written):
             # Batches come out in order, so a container's images are all stored by now.
@@ -109,6 +105,15 @@ class Pipeline:
                         self._finish(reading.task)
                     elif isinstance(reading.task, Task) and not reading.outcome:
                         self._next_round.append(reading.task)
+
+    def _readings(self, jobs: Iterator[Job]) -> Generator[Reading, None, None]:
+        copies, jobs = copies_for(jobs, lambda job: isinstance(job, Task), self.jobs)
+        first = [self._read(next(jobs))] if copies else []  # It loads what every copy will need.
+        with self._describers.in_copies(self.recipe, copies):
+            yield from first
+            # More threads than copies, so that each copy has its next file waiting.
+            ahead = self.jobs * _FILES_AHEAD_PER_READER
+            yield from ordered_map(self._read, jobs, self.jobs + copies, ahead)
 
     def _jobs(self, tasks: Iterable[Task | Named]) -> Iterator[Job]:
         for task in tasks:
@@ -152,7 +157,7 @@ class Pipeline:
         picture = only_picture(data, found.path.name)
         if not isinstance(picture, SourcePicture):
             return problems.add(picture).failure() if picture else None
-        described = self._described(picture.hash, picture.decode, recipe)
+        described = self._described(picture.hash, picture.decode, recipe, (data, found.path.name))
         if isinstance(described, Problem):
             return problems.add(described).failure()
         # The size and time are from before the reading, so a change during it is noticed next time.
@@ -170,22 +175,18 @@ class Pipeline:
         return (hash, described) if described else None
 
     def _described(
-        self, hash: bytes, decoded: Callable[[int], Picture], recipe: Recipe
+        self,
+        hash: bytes,
+        decoded: Callable[[int], Picture],
+        recipe: Recipe,
+        file: File | None = None,
     ) -> Description | Problem | None:
         """A picture's description, or None if every index holds that content already."""
         with self._turn_at_look_up, self.database.connection() as connection:
             stored = ids_of(connection, [hash])
             if stored and not gaps(connection, recipe, [stored[hash]]):
                 return None
-        try:
-            return describe(subject_of(decoded(recipe.settings.pixels)), recipe)
-        except UnreadablePicture as error:
-            may_pass = _MAY_BE_LACK_OF_MEMORY.search(str(error))
-            return Problem(Cause.TRANSIENT if may_pass else Cause.DAMAGED, str(error))
-        except RetrievalError as error:  # Too many triangles, which a reindex may change.
-            return Problem(Cause.TRANSIENT, str(error))
-        except Exception as error:  # Such as memory running out: one file does not stop the rest.
-            return Problem(Cause.TRANSIENT, f"could not be described: {error!r}")
+        return self._describers.description(decoded, recipe, file)
 
     def _batches(self, readings: Iterable[Reading]) -> Iterator[list[Reading]]:
         batch: list[Reading] = []

@@ -3,13 +3,13 @@
 import contextlib
 import io
 import math
-import threading
 from dataclasses import dataclass
 
 import numpy as np
 from PIL import ExifTags, Image, ImageChops, JpegImagePlugin, TiffImagePlugin
 
 from retrieval.errors import UnreadablePicture
+from retrieval.forking import SharedLock
 from retrieval.pictures import formats, psd
 from retrieval.pictures.colours import from_samples, opaque, to_srgb
 from retrieval.pictures.formats import PICTURE_SUFFIXES
@@ -36,9 +36,9 @@ _FILLER = (128, 127)  # Mid-grey, and the same inverted, as CMYK is.
 _MOST_MISSING = 0.25
 """The share of its rows that a truncated JPEG may lack."""
 
-# Threads take turns at pictures above this area, so that peak memory does not grow with --jobs.
+# Workers take turns at pictures above this area, so that peak memory does not grow with --jobs.
 _HUGE = 60_000_000
-_turn_at_huge = threading.RLock()
+_turn_at_huge = SharedLock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +98,7 @@ def _decode(data: bytes, pixels: int | None) -> Picture:
 
 
 def _turn(area: float) -> contextlib.AbstractContextManager[object]:
-    return _turn_at_huge if area > _HUGE else contextlib.nullcontext()
+    return _turn_at_huge.lock if area > _HUGE else contextlib.nullcontext()
 
 
 def _as_shown(image: Image.Image, data: bytes, pixels: int | None) -> Picture:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
 from threading import Semaphore
 from typing import Any
 
@@ -13,7 +12,7 @@ import numpy as np
 from psycopg import Connection
 
 from retrieval.errors import BadQuery, RetrievalError, UnreadablePicture
-from retrieval.forking import can_fork, forked, is_forking_allowed
+from retrieval.forking import can_fork, copies_for, forked
 from retrieval.indexes.query import (
     Query,
     Search,
@@ -40,7 +39,6 @@ from retrieval.workers import one_thread_per_call, ordered_map, worker_count
 
 _WIDER_TOPS = (100, 1000)
 """How far down the ranking to look, if the frames of a few videos fill the top."""
-_WORTH_FORKING = 16  # queries
 
 
 class Searcher:
@@ -93,15 +91,13 @@ class Searcher:
         self, answer: Callable[[Source], Answer], sources: Iterator[Source], jobs: int
     ) -> Iterator[Answer]:
         """A third of a search holds the GIL, so a large batch goes to processes where it may."""
-        may_fork = jobs > 1 and is_forking_allowed()
-        first = list(islice(sources, max(_WORTH_FORKING, jobs))) if may_fork else []
-        sources = chain(first, sources)
-        if len(first) >= _WORTH_FORKING and all(map(_is_a_name, first)):
+        copies, sources = copies_for(sources, _is_a_name, jobs)
+        if copies:
             yield answer(next(sources))  # It loads what every copy will need.
             # Each copy would download and build a model for itself.
             if can_fork() and self._recipe and are_models_built(self._recipe):
                 self.database.close()  # The copies must not share a connection.
-                yield from _in_copies(answer, sources, min(jobs, len(first)))
+                yield from _in_copies(answer, sources, copies)
                 return
         yield from ordered_map(answer, sources, jobs, ahead=8 * jobs)
 

@@ -138,7 +138,7 @@ def test_an_interrupted_ingest_leaves_the_file_as_it_was(collection, shelf, monk
         patch.setattr(pipeline.Pipeline, "_finish", interrupt)
         collection.ingest(shelf)
     assert held(collection) == before
-    monkeypatch.setattr(pipeline, "describe", None)  # What it had described is not lost.
+    monkeypatch.delattr("retrieval.ingest.describers.describe")  # What it described is kept.
     report = collection.ingest(shelf)
     assert (report.replaced, report.incomplete, counts(collection)) == (1, {}, (2, 4))
 

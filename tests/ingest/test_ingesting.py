@@ -1,5 +1,7 @@
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 from PIL import ExifTags, Image
@@ -55,7 +57,7 @@ def test_a_second_ingest_reads_only_what_is_new(collection, photos, reads):
 def test_a_touched_file_is_not_described_again(collection, photos, monkeypatch):
     collection.ingest(photos)
     os.utime(photos / "0.jpg", (1, 1))
-    monkeypatch.delattr(pipeline, "describe")
+    monkeypatch.delattr("retrieval.ingest.describers.describe")
     assert collection.ingest(photos).unchanged == 3
 
 
@@ -270,3 +272,26 @@ def test_bad_options_are_refused_before_anything_is_made(collection, photos, opt
         collection.ingest(photos, **options)
     with pytest.raises(RetrievalError, match="there is no collection"):
         collection.status()
+
+
+def test_processes_store_what_one_thread_stores(collection, new_collection, db, tmp_path):
+    library(folder := tmp_path / "photos", range(18))
+    (folder / "9 damaged.jpg").write_bytes((folder / "0.jpg").read_bytes()[:200])
+    script = (
+        "import os; from retrieval.cli import main;"
+        "os.register_at_fork(before=lambda: print('forked', flush=True)); main()"
+    )
+    place = "--db", db, "--collection", collection.database.name
+    command = [sys.executable, "-c", script, "ingest", folder, "--jobs", "3", *place]
+    ran = subprocess.run(command, capture_output=True, text=True)
+    assert ran.stdout.count("forked") == (3 if sys.platform == "linux" else 0)
+    assert "18 added" in ran.stderr and "9 damaged.jpg" in ran.stderr
+
+    (other := new_collection()).ingest(folder, jobs=1)
+    stored = """
+        SELECT path, points, summary, features, vector,
+               (SELECT sum(k1) FROM signatures WHERE signatures.image_id = files.image_id)
+        FROM files JOIN image_keypoints USING (image_id) JOIN region_graphs USING (image_id)
+        JOIN image_vectors USING (image_id) ORDER BY path
+    """
+    assert rows(collection, stored) == rows(other, stored) and len(rows(other, stored)) == 18
