@@ -80,10 +80,6 @@ def open_picture(data: bytes) -> ImageFile.ImageFile:
         raise UnreadablePicture("not a picture in a known format" if data else "the file is empty")
     image = _open_as(name, data)
     check_size(*image.size)
-    # Pillow hands a TIFF's XMP over in whatever type its tag claims, and then trips over it.
-    xmp = image.info.pop("xmp", None)
-    if isinstance(xmp, str | bytes):
-        image.info["xmp"] = xmp.encode("latin-1") if isinstance(xmp, str) else xmp
     return image
 
 
@@ -102,6 +98,10 @@ def _open_as(name: str, data: bytes) -> ImageFile.ImageFile:
     """`Image.open` would import every plugin, and hide why the right one declined."""
     if name == "Png":
         return open_png(data)
+    if name == "Tiff":
+        from retrieval.pictures.tiff import TiffFile
+
+        return TiffFile(io.BytesIO(data))
     if name not in _OPTIONAL:
         return getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")(
             io.BytesIO(data)

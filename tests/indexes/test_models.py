@@ -305,7 +305,7 @@ def test_a_batch_is_not_forked_while_each_copy_would_build_the_model(
     collection, photos, dinov2, monkeypatch
 ):
     forks = []
-    monkeypatch.setattr(searcher, "is_forking_allowed", lambda: True)
+    monkeypatch.setattr("retrieval.forking._is_allowed", True)
     monkeypatch.setattr(searcher, "can_fork", lambda: True)
     monkeypatch.setattr(searcher, "forked", lambda work, n: forks.append(n) or nullcontext(work))
     assert len(list(collection.search_many([photos] * 5, jobs=64))) == 20

@@ -93,6 +93,13 @@ def test_a_tiff_may_type_its_xmp_as_text():
     assert decode(data).width == 16
 
 
+def test_a_tiff_whose_xmp_is_typed_as_numbers_is_still_read():
+    tags = TiffImagePlugin.ImageFileDirectory_v2()
+    tags.tagtype[TiffImagePlugin.XMP] = TiffTags.SHORT
+    tags[TiffImagePlugin.XMP] = 1, 2, 3
+    assert decode(saved("TIFF", tiffinfo=tags)).width == 16
+
+
 def raw_profile(name, content):
     return b"Raw profile type %s\0" % name, b"\n%s\n%8d\n%s\n" % (
         name,
