@@ -100,6 +100,7 @@ def main() -> None:
     # Our threads fill the cores. OpenBLAS would start its own on import, and spin them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(100_000)  # Imports make many objects and no garbage.
+    bytes(30_000_000)  # Once glibc has freed so large a block, it reuses the like without a fault.
     allow_forking()
     try:
         status = run(sys.argv[1:])
