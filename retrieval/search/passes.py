@@ -134,7 +134,7 @@ def _synthesis_passes(
             sighting = matcher.synthesis_pass(view)
             if not is_done():
                 likeliest = ranked(candidates.scores(matcher))
-                _direct_pass(matcher, sighting, likeliest, SECOND_STAGE.matched_per_view)
+                _direct_pass(matcher, sighting, likeliest, SECOND_STAGE.matched_again)
 
 
 def stretched_match(matcher: Matcher) -> Candidate | None:

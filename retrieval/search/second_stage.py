@@ -32,9 +32,7 @@ class SecondStageOptions(NamedTuple):
     matched_growth: float = 0.3
     """In more, it grows with their number to this power, as more of them look alike by chance."""
     matched_again: int = 8
-    """The same number for a panel or the negative, and once a source is known."""
-    matched_per_view: int = 3
-    """The same number for a synthesised view, which makes a match of only a leading candidate."""
+    """The same number for each later view, and once a source is known."""
     vote_weight: float = 1.0
     """The weight of the log of a candidate's votes from the triangles."""
     direct_weight: float = 3.0

@@ -69,7 +69,7 @@ class PatienceOptions(NamedTuple):
     """More votes than chance gives. A list is contested if over `usual` images have them."""
     min_votes: float = 0.3
     """Fewer votes, as of one hit with a distant code, are not worth fetching an image for."""
-    min_direct: float = 7.0
+    min_direct: float = 5.0
     """An image whose direct score is no higher, as most unrelated ones' is, is not verified."""
 
 
