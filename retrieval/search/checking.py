@@ -46,8 +46,11 @@ class Checker:
 
     def stored(self, image_id: int, box: Box | None = None) -> Specimen | None:
         """None if no file holds the image now."""
-        original = originals_of(self.connection, [image_id]).get(image_id)
+        original = self._original(image_id)
         return Specimen.of(original.read() if original else None, box)
+
+    def _original(self, image_id: int) -> Original | None:
+        return originals_of(self.connection, [image_id]).get(image_id)
 
     def settled(
         self, image_id: int, image: View, evidence: Evidence, is_grouped: bool = False
@@ -59,7 +62,7 @@ class Checker:
         """
         if not lines_up(evidence, image.box[2:]):
             return evidence
-        original = originals_of(self.connection, [image_id]).get(image_id)
+        original = self._original(image_id)
         videos = _videos_of(original) if original and is_grouped else frozenset()
         if videos in self._matched_videos:
             return evidence

@@ -17,6 +17,7 @@ from retrieval.search.passes import run_passes
 from retrieval.search.second_stage import (
     SECOND_STAGE,
     Candidates,
+    Scores,
     as_share,
     by_local_evidence,
     leaders,
@@ -108,7 +109,7 @@ def _copies(
     search: Search, query: View, matcher: Matcher, candidates: Candidates, checker: Checker
 ) -> list[Hit]:
     """Where keypoints have found nothing, the look-alikes that pixels show to be copies."""
-    scores = {id: score for id, score in candidates.scores(matcher).items() if id != matcher.own_id}
+    scores = _of_others(candidates.scores(matcher), matcher)
     copies = checker.copies_among(scores, is_plain(query, matcher.calibration))
     return [
         Hit(id, VERIFICATION.threshold, found.evidence)
@@ -157,12 +158,17 @@ def _unverified(matcher: Matcher, candidates: Candidates) -> list[Hit]:
         scores = candidates.expanded(matcher, best.id)
     else:
         scores = candidates.scores(matcher)
-        if likely := leaders({id: scores[id] for id in scores if id != matcher.own_id}):
+        if likely := leaders(_of_others(scores, matcher)):
             scores = candidates.expanded(matcher, likely[0])
     return [Hit(id, as_share(scores[id])) for id in ranked(scores) if id not in matcher.matches]
 
 
 def _closest(matcher: Matcher, candidates: Candidates) -> list[Hit]:
     """The unverified images that are clearly ahead of the rest."""
-    scores = {id: score for id, score in candidates.scores(matcher).items() if id != matcher.own_id}
+    scores = _of_others(candidates.scores(matcher), matcher)
     return [Hit(id, as_share(scores[id])) for id in leaders(scores)[:_MOST_CLOSEST]]
+
+
+def _of_others(scores: Scores, matcher: Matcher) -> Scores:
+    """Without the query's own image."""
+    return {id: score for id, score in scores.items() if id != matcher.own_id}

@@ -85,10 +85,10 @@ class Searcher:
             return _about(found, source, options, keep_pictures)
 
         with one_thread_per_call():
-            yield from self._on_every_core(answer, iter(as_sources(sources)), worker_count(jobs))
+            yield from self._on_every_core(answer, as_sources(sources), worker_count(jobs))
 
     def _on_every_core(
-        self, answer: Callable[[Source], Answer], sources: Iterator[Source], jobs: int
+        self, answer: Callable[[Source], Answer], sources: Iterable[Source], jobs: int
     ) -> Iterator[Answer]:
         """A third of a search holds the GIL, so a large batch goes to processes where it may."""
         copies, sources = copies_for(sources, _is_a_name, jobs)
